@@ -3,7 +3,7 @@ import { PushboxError } from '../shared/errors.ts';
 import { counted } from '../shared/operations/problem.ts';
 import { type Column, columnsOf, type Table, tablesIn } from './id-table.ts';
 
-export const MOST_IDS = 10_000;
+const MOST_IDS = 10_000;
 /** Enough rows of a table to see which of its columns holds ids. */
 const SAMPLE_ROWS = 20;
 

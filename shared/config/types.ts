@@ -90,5 +90,3 @@ export interface Config {
   /** How far back each scan, and one scan a day, looks for late commits. */
   scan?: { overlap?: Duration; dailyOverlap?: Duration };
 }
-
-export type ConfigExport<C extends Config = Config> = C | ((context: { stage: string }) => C);

@@ -1,7 +1,7 @@
 import ipaddr from 'ipaddr.js';
 import { PushboxError } from '../errors.ts';
 
-export const MAX_URL_LENGTH = 2048;
+const MAX_URL_LENGTH = 2048;
 
 type Address = ipaddr.IPv4 | ipaddr.IPv6;
 type Range = [Address, number];

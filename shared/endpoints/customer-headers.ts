@@ -1,8 +1,8 @@
 import { findHeaderProblem } from '../delivery/headers.ts';
 import { PushboxError } from '../errors.ts';
 
-export const MAX_HEADERS = 20;
-export const MAX_HEADER_BYTES = 8192;
+const MAX_HEADERS = 20;
+const MAX_HEADER_BYTES = 8192;
 
 /** The signature, the host and what describes the body. Some servers read `_` as `-`, so both spellings count. */
 const RESERVED = /^(host|webhook-(id|timestamp|signature)|content-(type|encoding)|traceparent|x-pushbox-.*)$/;

@@ -1,5 +1,6 @@
 import type { Database } from '../postgres/database.ts';
 import { SEARCH_TIMEOUT_MS } from '../task/filter.ts';
+import type { Attempt } from '../task/read.ts';
 import type { Sealed } from './sealing.ts';
 
 export const ENDPOINT_STATES = ['active', 'failing', 'disabled'] as const;
@@ -133,20 +134,13 @@ export async function clearEndpoint(db: Database, id: string, limit: number): Pr
   return (await db.query<{ count: number }>(text, [id, limit], SEARCH_TIMEOUT_MS))[0]?.count ?? 0;
 }
 
-export interface EndpointAttempt {
+export interface EndpointAttempt extends Omit<Attempt, 'receipt' | 'warnings'> {
   /** The `after` that continues behind this attempt. */
   id: string;
   key: string;
   topic: string;
   /** What the receiver got as `webhook-id`. */
   eventId: string;
-  attempt: number;
-  startedAt: Date;
-  durationMs: number | null;
-  outcome: string;
-  status: number | null;
-  code: string | null;
-  message: string | null;
 }
 
 /** Newest first. */

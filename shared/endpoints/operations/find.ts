@@ -25,7 +25,7 @@ export interface Endpoint {
   disabledFor: DisabledFor | null;
 }
 
-export function toEndpoint(row: StoredEndpoint, contents: Contents | undefined): Endpoint {
+function toEndpoint(row: StoredEndpoint, contents: Contents | undefined): Endpoint {
   const { tenant, destination, maskedUrl, description, topics, state, createdAt, failingSince, disabledAt } = row;
   return {
     id: row.name,

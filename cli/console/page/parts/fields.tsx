@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import type { Params } from '../router.ts';
 
 export interface Binding {
   value?: string;
@@ -48,5 +49,17 @@ export function SelectField({ label, value = '', options = [], any, onChange }: 
         ))}
       </select>
     </label>
+  );
+}
+
+/** Ends a form that keeps its filters in the URL of `path`. The page's cursor is no filter. */
+export function FilterButtons({ path, params }: { path: string; params: Params }): VNode {
+  return (
+    <div class="tools">
+      {Object.keys(params).some((name) => name !== 'after') && <a href={path}>Clear</a>}
+      <button type="submit" class="button small">
+        Apply
+      </button>
+    </div>
   );
 }

@@ -5,7 +5,7 @@ import { call, type Input, type Result } from '../api.ts';
 import { useConsole } from '../context.ts';
 import { usePlan } from '../job.ts';
 import { Confirm } from '../parts/dialog.tsx';
-import { SelectField, TextField } from '../parts/fields.tsx';
+import { FilterButtons, SelectField, TextField } from '../parts/fields.tsx';
 import { AskJob } from '../parts/job.tsx';
 import { cursorsOf, Page, Pager, Table } from '../parts/page.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
@@ -40,12 +40,7 @@ function Filters({ params }: { params: Params }): VNode {
         />
       </div>
       <div class="row">
-        <div class="tools">
-          {Object.keys(params).some((name) => name !== 'after') && <a href="/endpoints">Clear</a>}
-          <button type="submit" class="button small">
-            Apply
-          </button>
-        </div>
+        <FilterButtons path="/endpoints" params={params} />
       </div>
     </form>
   );

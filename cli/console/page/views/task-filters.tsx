@@ -5,7 +5,7 @@ import { readPeriod } from '../api.ts';
 import { useConsole } from '../context.ts';
 import { ZONE } from '../format.ts';
 import type { Filter } from '../parts/bulk.tsx';
-import { type Binding, SelectField, TextField } from '../parts/fields.tsx';
+import { type Binding, FilterButtons, SelectField, TextField } from '../parts/fields.tsx';
 import { href, navigate, type Params } from '../router.ts';
 
 /** The filters that have no field, by their labels. A link sets one, and its chip takes it away. */
@@ -118,12 +118,7 @@ export function TaskFilters({ params, onRepeat }: { params: Params; onRepeat(): 
             </button>
           )}
         </fieldset>
-        <div class="tools">
-          {Object.keys(params).some((name) => name !== 'after') && <a href="/tasks">Clear</a>}
-          <button type="submit" class="button small">
-            Apply
-          </button>
-        </div>
+        <FilterButtons path="/tasks" params={params} />
       </div>
     </form>
   );
