@@ -2,7 +2,15 @@ import { setTimeout } from 'node:timers/promises';
 import pRetry from 'p-retry';
 import { codeOf, messageOf, PushboxError } from '../shared/errors.ts';
 import { completePlan, type JobResult, type PlanResult } from '../shared/jobs/client.ts';
-import { DONE, describeCaveats, describeResults, describeTrouble, hasEnded, itemOf } from '../shared/jobs/words.ts';
+import {
+  DONE,
+  describeCaveats,
+  describeLeftOut,
+  describeResults,
+  describeTrouble,
+  hasEnded,
+  itemOf,
+} from '../shared/jobs/words.ts';
 import type { Operate } from '../shared/operations/client.ts';
 import { counted, withStage } from '../shared/operations/problem.ts';
 import { confirm } from './confirm.ts';
@@ -118,12 +126,12 @@ export async function runJob(
 ): Promise<PlanResult> {
   const { dryRun = false, stage } = options;
   const plan = await completePlan(first, (input) => operate('countJob', input));
-  const { count, shares, unchangeable, expired, members, resumes, off } = plan;
+  const { count, shares, unchangeable, expired, members, stranded, badRows, resumes, off } = plan;
   if (!dryRun && off[0] !== undefined) {
     const message = `The switch of ${off[0]} is off. Turn it on with: pushbox switch ${off[0]} on`;
     throw new PushboxError('switch_off', withStage(message, stage));
   }
-  for (const line of describePlan(plan)) console.error(printable(line));
+  for (const line of describePlan(plan)) console.error(printable(withStage(line, stage)));
 
   let started: JobResult | undefined;
   if (!dryRun && count === 0 && resumes) started = await patiently(operate, 'showJob', resumes.job);
@@ -134,13 +142,14 @@ export async function runJob(
   const { job, interrupted } = started ? await watch(operate, started) : { job: undefined, interrupted: false };
 
   const changed = job?.id === plan.id ? job.changed : 0;
-  const result = { count, changed, dryRun, interrupted, shares, unchangeable, expired, members, resumes, job };
+  const found = { shares, unchangeable, expired, members, stranded, badRows };
+  const result = { count, changed, dryRun, interrupted, ...found, resumes, job };
   print(options, { ...result, ...wording.fields?.(plan, job) }, () => [
     ...(job ? describeJob(job, stage) : wording.instead(plan)),
     ...(wording.notes?.(plan) ?? []),
   ]);
   if (interrupted) process.exitCode = EXIT.interrupted;
-  else if (job && describeTrouble(job)) process.exitCode = 1;
+  else if ((job && describeTrouble(job)) || (!dryRun && describeLeftOut(plan).length > 0)) process.exitCode = 1;
   // Only now has its result been seen. If this call fails, the next run merely shows the job once more.
   if (job && hasEnded(job) && !interrupted) await operate('closeJob', { id: job.id }).catch(() => {});
   return plan;

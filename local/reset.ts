@@ -4,8 +4,8 @@ import type { LocalStack } from './stack.ts';
 
 /** The numbers of tasks go on, so a message that is still in a queue finds no task and is dropped. */
 const TABLES =
-  `job_page job_id job erasure line_change row_work table_row posted_row expansion source_row slot outcome attempt
-  event deferred_register action breaker problem`.split(/\s+/);
+  `job_page job_id job_member job erasure line_change row_work table_row posted_row expansion source_row slot outcome
+  attempt event deferred_register action breaker problem`.split(/\s+/);
 
 const EMPTY = `
   ${TABLES.map((table) => `delete from pushbox.${table};`).join('\n')}

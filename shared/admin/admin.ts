@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { PushboxError } from '../errors.ts';
 import { completePlan, type PlanResult } from '../jobs/client.ts';
+import { describeLeftOut } from '../jobs/words.ts';
 import type { Caller, InputOf, Operate, ResultOf } from '../operations/client.ts';
 import { type Endpoints, endpointsOf, type NewEndpoint } from './endpoints.ts';
 import type { DryRun, Job, Paging, Started, Status, TaskChoice, TaskFilter, WithDates } from './types.ts';
@@ -78,12 +79,15 @@ function only<Options extends object | undefined>(options: Options, ...names: st
 
 export function adminOf(operate: Operate): Admin {
   async function start(first: Promise<PlanResult>, { dryRun }: DryRun = {}): Promise<Started> {
-    const { id, count, request } = await completePlan(first, (input) => operate('countJob', input));
+    const plan = await completePlan(first, (input) => operate('countJob', input));
+    const { id, count, request } = plan;
+    const leftOut = describeLeftOut(plan);
+    const found = { count, ...(leftOut.length > 0 && { leftOut }) };
     // An erasure with nothing stored still keeps a scan from bringing the subject's rows in.
-    if (dryRun || (count === 0 && request.kind !== 'erase')) return { count, job: null };
+    if (dryRun || (count === 0 && request.kind !== 'erase')) return { ...found, job: null };
     const job = await operate('startJob', { id });
     await seen(job);
-    return { count, job };
+    return { ...found, job };
   }
 
   /** Until a job's result is seen, the same request takes none of its tasks again. */

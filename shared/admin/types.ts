@@ -37,6 +37,8 @@ export interface TaskChoice {
 export interface Started {
   /** How many tasks, or for an erasure events, it takes. */
   count: number;
+  /** Present where it cannot take all that was asked for: what it leaves, and what to do about that. */
+  leftOut?: string[];
   /** It runs in the deployment whether or not anyone waits. Null for a dry run, and where there is nothing to do. */
   job: Job | null;
 }

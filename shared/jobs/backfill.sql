@@ -47,7 +47,8 @@ begin
       get diagnostics v_new = row_count;
       v_count := v_count + v_new;
     -- Its task will say so when it is expanded.
-    exception when data_exception or cardinality_violation or plpgsql_error then
+    exception when data_exception or cardinality_violation or integrity_constraint_violation or plpgsql_error
+      or sql_routine_exception or external_routine_exception or program_limit_exceeded then
     end;
   end loop;
   return v_count;
@@ -55,7 +56,8 @@ end $$;
 
 -- Adds a page of source ids to a count. `p_lacking` has, for each destination, the ids that lack their task.
 create or replace function pushbox.count_source_page(
-  p_job bigint, p_cursor jsonb, p_next jsonb, p_read integer, p_lacking jsonb, p_span text, p_not_in_source text[]
+  p_job bigint, p_cursor jsonb, p_next jsonb, p_read integer, p_lacking jsonb, p_span text, p_not_in_source text[],
+  p_bad_row jsonb
 ) returns void
 language plpgsql set plan_cache_mode = force_custom_plan as $$
 declare
@@ -80,4 +82,5 @@ begin
     where id = p_job;
   end loop;
   update pushbox.job set not_in_source = (not_in_source || p_not_in_source)[:10000] where id = p_job and p_not_in_source <> '{}';
+  update pushbox.job set bad_rows = bad_rows || p_bad_row where id = p_job and p_bad_row is not null;
 end $$;

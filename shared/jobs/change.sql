@@ -5,6 +5,19 @@ returns text language sql stable as $$
     then '/' || p_generation + p_round + p_revision else '' end
 $$;
 
+-- Locks the tasks that nobody else holds, each after its event, and returns them.
+create or replace function pushbox.lock_tasks(p_ids bigint[]) returns bigint[]
+language plpgsql set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_hashjoin = off
+set enable_mergejoin = off set jit = off as $$
+declare
+  v_events bigint[] := array(
+    select id from pushbox.event where id = any(array(select event from pushbox.task where id = any(p_ids)))
+    for update skip locked);
+begin
+  return array(select id from pushbox.slot where id = any(p_ids) and (event = any(v_events)) is true for update skip locked)
+    || array(select id from pushbox.outcome where id = any(p_ids) and (event = any(v_events)) is true for update skip locked);
+end $$;
+
 -- Replays or discards those of the tasks that are as they were seen, and that no operator has changed since
 -- `p_last_action`. It waits for no lock: the tasks that somebody else holds come back as `busy`.
 create or replace function pushbox.change_as_seen(
@@ -13,13 +26,7 @@ create or replace function pushbox.change_as_seen(
 language plpgsql set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_hashjoin = off
 set enable_mergejoin = off set jit = off as $$
 declare
-  v_events bigint[] := array(
-    select id from pushbox.event where id = any(array(select event from pushbox.task where id = any(p_ids)))
-    for update skip locked);
-  v_locked bigint[] := array(
-    select id from pushbox.slot where id = any(p_ids) and (event = any(v_events)) is true for update skip locked
-  ) || array(
-    select id from pushbox.outcome where id = any(p_ids) and (event = any(v_events)) is true for update skip locked);
+  v_locked bigint[] := pushbox.lock_tasks(p_ids);
   v_ids bigint[];
 begin
   select coalesce(array_agg(s.id) filter (where s.id = any(v_locked)), '{}'),
@@ -33,6 +40,13 @@ begin
   else
     changed := array(select pushbox.replay(v_ids, p_actor, p_action, p_ignore_requires));
   end if;
+end $$;
+
+create or replace function pushbox.note_failure(p_job bigint, p_item text, p_sqlstate text) returns void
+language plpgsql as $$
+begin
+  update pushbox.job set error = format('SQLSTATE %s at %s', p_sqlstate, coalesce(
+    (select key from pushbox.task where id = p_item::bigint), 'one event')) where id = p_job;
 end $$;
 
 -- Changes these items of a page. Where that fails it halves them, until each one that fails stands alone.
@@ -55,8 +69,7 @@ exception when others then
   -- These classes concern the connection, the statement or the server, and not one task.
   if left(sqlstate, 2) in ('08', '25', '40', '42', '53', '55', '57', '58', 'XX', 'PB') then raise; end if;
   if v_half = 0 then
-    update pushbox.job set error = format('SQLSTATE %s at %s', sqlstate, coalesce(
-      (select key from pushbox.task where id = p_items[1]::bigint), 'one event')) where id = j.id;
+    perform pushbox.note_failure(j.id, p_items[1], sqlstate);
     select '{}', '{}', 1 into changed, busy, failed;
     return;
   end if;
@@ -71,27 +84,30 @@ language plpgsql as $$
 declare
   j pushbox.job;
   p pushbox.job_page;
+  v_items bigint[];
+  v_waiting record;
+  v_put_off bigint[];
   r record;
 begin
   select * into j from pushbox.job where id = p_job and state = 'running' for update;
   select * into p from pushbox.job_page where job = j.id and number = p_number and not done;
   if not found or (j.kind <> 'discard' and not pushbox.is_on(p.destination)) then return; end if;
-  select * into r from pushbox.change_items(j, p, coalesce(p.put_off, p.items));
+  v_items := coalesce(p.put_off, p.items)::bigint[];
+  select * into v_waiting from pushbox.hold_back(j, p, v_items);
+  select * into r from pushbox.change_items(j, p, array(select i::text from unnest(v_items) i where i <> all(v_waiting.items)));
+  v_put_off := array(select i from unnest(v_items) i where i = any(v_waiting.items || r.busy));
   update pushbox.job_page set
-    changed = changed || r.changed, put_off = r.busy, done = r.busy = '{}', due_at = pushbox.now() + interval '1 second'
+    changed = changed || r.changed, put_off = v_put_off::text[], held = v_waiting.held, done = v_put_off = '{}',
+    due_at = pushbox.now() + interval '1 second'
   where job = p_job and number = p_number;
-  perform pushbox.note_progress(
-    p_job, cardinality(coalesce(p.put_off, p.items)) - cardinality(r.busy), cardinality(r.changed), r.failed);
+  perform pushbox.note_progress(p_job, cardinality(v_items) - cardinality(v_put_off), cardinality(r.changed), r.failed);
 end $$;
 
--- Notes a page whose work was done apart from this, and can be repeated harmlessly.
-create or replace function pushbox.end_page(p_job bigint, p_number bigint, p_changed bigint[]) returns void
+-- Notes a page whose work was done apart from this, and can be repeated harmlessly. One that has been cut since is left.
+create or replace function pushbox.end_page(p_job bigint, p_number bigint, p_items text[], p_changed bigint[]) returns void
 language plpgsql as $$
-declare
-  v_items integer;
 begin
   perform from pushbox.job where id = p_job for update;
-  update pushbox.job_page set done = true, changed = p_changed where job = p_job and number = p_number and not done
-  returning cardinality(items) into v_items;
-  if found then perform pushbox.note_progress(p_job, v_items, cardinality(p_changed), 0); end if;
+  update pushbox.job_page set done = true, changed = p_changed where job = p_job and number = p_number and not done and items = p_items;
+  if found then perform pushbox.note_progress(p_job, cardinality(p_items), cardinality(p_changed), 0); end if;
 end $$;

@@ -1,14 +1,18 @@
 import pRetry from 'p-retry';
 import type { Services } from '../deployment/services.ts';
-import { codeOf } from '../errors.ts';
+import { codeOf, PushboxError } from '../errors.ts';
 import type { Database } from '../postgres/database.ts';
+import { PageSize } from '../postgres/pages.ts';
 import { listMissingParents, listNotInSource } from '../sources/backfill.ts';
-import { capture, readSourcePage, type SourceCursor } from '../sources/capture.ts';
+import { capture, type SourceCursor } from '../sources/capture.ts';
+import { type BadRow, walk } from '../sources/walk.ts';
 import { SEARCH_TIMEOUT_MS } from '../task/filter.ts';
 import { type Count, nextRange, PAGE, type Range } from './pages.ts';
 import type { BackfillRequest } from './types.ts';
 
 const LOCK_NOT_AVAILABLE = '55P03';
+/** Each takes some fifty reads to find. */
+const MOST_BAD_ROWS = 1000;
 
 /** `after` is how many of the chosen ids, or of the destinations' awaited parents, are done. */
 type Cursor = SourceCursor & { after?: number };
@@ -17,7 +21,7 @@ async function readPage(
   { config, db }: Services,
   { topic, destinations, from, to, ids: chosen, blocking }: BackfillRequest,
   cursor: Cursor,
-): Promise<{ ids: string[]; span?: string; next?: Cursor; only?: string }> {
+): Promise<{ ids: string[]; span?: string; next?: Cursor; only?: string; bad?: BadRow }> {
   const { after = 0 } = cursor;
   if (chosen) {
     const next = after + PAGE < chosen.length ? { source: 0, after: after + PAGE } : undefined;
@@ -26,7 +30,9 @@ async function readPage(
   const route = { topic, destination: destinations[after] as string };
   if (!blocking) {
     const sources = config.topics.get(topic)?.sources.length ?? 0;
-    return readSourcePage(db, { ...route, sources }, { from, to, windowsOnly: false }, cursor, PAGE);
+    const period = { from: from ?? '-infinity', to: to ?? 'infinity', backfill: true };
+    const step = await walk(db, route, { ...cursor, ...period }, new PageSize(PAGE));
+    return { ...step, next: step.next ?? (cursor.source + 1 < sources ? { source: cursor.source + 1 } : undefined) };
   }
   const ids = await listMissingParents(db, route, cursor.afterId ?? '', PAGE);
   const nextDestination = after + 1 < destinations.length ? { source: 0, after: after + 1 } : undefined;
@@ -42,7 +48,13 @@ export async function countSourcePage(
   const { db } = services;
   const { topic, destinations, from, to } = request;
   async function countPage(): Promise<void> {
-    const { ids, span, next, only } = await readPage(services, request, count.cursor as Cursor);
+    const { ids, span, next, only, bad } = await readPage(services, request, count.cursor as Cursor);
+    if (bad && count.badRows >= MOST_BAD_ROWS) {
+      throw new PushboxError(
+        'invalid_data',
+        `Over ${MOST_BAD_ROWS} rows of the source of ${topic} fail with ${bad.fault}. Mend the source, or choose a shorter period.`,
+      );
+    }
     const notInSource = (from ?? to) ? [] : await listNotInSource(db, topic, ids);
     const period = { from, to, windowsOnly: false };
     const lacking: Record<string, string[]> = {};
@@ -58,8 +70,8 @@ export async function countSourcePage(
       });
     }
     await db.bounded(
-      'select pushbox.count_source_page($1, $2, $3, $4, $5, $6, $7)',
-      [count.id, count.cursor, next, ids.length, lacking, span, notInSource],
+      'select pushbox.count_source_page($1, $2, $3, $4, $5, $6, $7, $8)',
+      [count.id, count.cursor, next, ids.length, lacking, span, notInSource, bad],
       { timeoutMs: SEARCH_TIMEOUT_MS },
     );
   }

@@ -52,3 +52,37 @@ begin
     offset 0) f
   where p.job = f.job and p.number = f.number;
 end $$;
+
+-- Adds the tasks that a group has been expanded into to the result of each job that awaits the group's fate.
+create or replace function pushbox.note_members(p_group bigint, p_topic pushbox.topic, p_endpoint integer, p_id text, p_members text[])
+returns void
+language plpgsql set jit = off as $$
+declare
+  v_destination text := (select destination from pushbox.endpoint where id = p_endpoint);
+  v_job bigint;
+  v_tasks bigint[];
+begin
+  for v_job in
+    select j.id from pushbox.job j
+    where j.started_at is not null and j.kind in ('backfill', 'replay', 'redrive') and exists (
+      select from pushbox.job_page p
+      where p.job = j.id and p.destination = v_destination and not p.settled and (p_group = any(p.changed)
+        -- A backfill notes its tasks a moment after it has made them.
+        or (j.state = 'running' and j.request ->> 'topic' = p_topic.name and not p.done and p_id = any(p.items))))
+  loop
+    with met as (
+      insert into pushbox.job_member
+      select v_job, task from pushbox.known_ids(p_topic.expand_into, p_endpoint, p_members) where task is not null
+      on conflict do nothing returning task)
+    select array(select task from met) into v_tasks;
+    continue when v_tasks = '{}';
+    -- Small groups share a page, since a look covers only so many.
+    update pushbox.job_page set changed = changed || v_tasks, settled = false, looked_at = null
+    where job = v_job and number = (
+      select number from pushbox.job_page
+      where job = v_job and destination = v_destination and done and items = '{}' and cardinality(changed) < 500
+      order by number desc limit 1 for update skip locked);
+    continue when found;
+    insert into pushbox.job_page (job, destination, items, done, changed) values (v_job, v_destination, '{}', true, v_tasks);
+  end loop;
+end $$;

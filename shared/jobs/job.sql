@@ -63,6 +63,8 @@ begin
     request = request - 'hash', destinations = array(select distinct destination from pushbox.job_page p where p.job = p_job)
   where id = p_job;
   perform pushbox.note_progress(p_job, 0, 0, 0);
+  -- There may have been a deploy since the count.
+  perform pushbox.fit_jobs_to_config();
   job := p_job;
   started := true;
 end $$;
@@ -152,6 +154,7 @@ declare
   v_now timestamptz := pushbox.now();
   v_pages integer;
   v_ids integer;
+  v_members integer;
 begin
   delete from pushbox.job where case when started_at is null then counted_at < v_now - interval '2 hours'
     else state <> 'running' and moved_at < v_now - interval '7 days' end;
@@ -162,5 +165,8 @@ begin
     select ctid from pushbox.job_id i where not exists (select from pushbox.job where id = i.job and state = 'counting')
     limit 20 * p_limit));
   get diagnostics v_ids = row_count;
-  return v_pages + v_ids;
+  delete from pushbox.job_member where ctid = any(array(
+    select ctid from pushbox.job_member m where not exists (select from pushbox.job where id = m.job) limit 20 * p_limit));
+  get diagnostics v_members = row_count;
+  return v_pages + v_ids + v_members;
 end $$;

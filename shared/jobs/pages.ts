@@ -7,6 +7,8 @@ const RANGE = 50_000;
 export interface Count<Cursor> {
   id: string;
   cursor: Cursor;
+  /** How many it has gone past. */
+  badRows: number;
 }
 
 /** The numbers that a count has yet to cover. */

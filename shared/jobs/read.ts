@@ -52,10 +52,14 @@ export async function findPlan(
   const numbers = ['read', 'unchangeable', 'blocked', 'expired', 'members'];
   const [row] = await db.query<Plan & { started: boolean }>(
     `select j.id, ${SHORT_REQUEST} as request, j.state <> 'counting' as complete, j.started_at is not null as started,
-       j.total as count, j.not_in_source as "notInSource",
+       j.total as count, j.not_in_source as "notInSource", j.bad_rows as "badRows",
+       (select coalesce(jsonb_object_agg(split_part(key, ' ', 2), value), '{}') from jsonb_each(j.numbers)
+        where starts_with(key, 'stranded ')) as stranded,
        ${numbers.map((name) => `coalesce((j.numbers ->> '${name}')::integer, 0) as ${name}`).join(', ')},
        (select coalesce(json_agg(s), '[]') from (
-         select destination, state, sum(cardinality(items)) as count from pushbox.job_page
+         select destination, coalesce(state, split_part(stamp, '/', 1)::pushbox.state) as state,
+           sum(case when stamp is null then cardinality(items) else 1 end) as count
+         from pushbox.job_page left join unnest(case when state is null then stamps end) stamp on true
          where job = j.id and items <> '{}' group by 1, 2 order by 1, 2) s) as shares,
        coalesce((
          select items[:12] from pushbox.job_page where job = j.id and detail is not null order by number limit 1), '{}') as sample,

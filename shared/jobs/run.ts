@@ -1,5 +1,6 @@
 import type { Services } from '../deployment/services.ts';
 import { describeError } from '../errors.ts';
+import { timedOut } from '../postgres/pages.ts';
 import { capture } from '../sources/capture.ts';
 import { inspectDeadLetters } from '../task/dead-letters.ts';
 import { PAGE } from './pages.ts';
@@ -8,20 +9,28 @@ import type { BackfillRequest, JobRequest } from './types.ts';
 /** How long a job is left to whoever took its page, should that one die. */
 export const LEASE = '30 seconds';
 const PAGE_TIMEOUT_MS = 20_000;
+const GROWTH = 1.1;
 const RETRY_AFTER = '2 seconds';
 const LETTERS_STEP_MS = 5000;
 /** Longer than a listing hides messages for. What is out of reach after that, the compensator removes. */
 const LETTERS_PATIENCE_MS = 45_000;
 
-interface Page {
+/** A page that a worker has taken. `size` is how many of its items to try. */
+interface Taken {
   job: string;
   number: string;
   request: JobRequest;
   destination: string;
-  items: string[];
-  detail: { span: string | null; again: string[] } | null;
+  size: number;
   stillMs: number;
 }
+
+interface Items {
+  items: string[];
+  detail: { span: string | null; again: string[] } | null;
+}
+
+type Page = Taken & Items;
 
 async function captureIds({ db }: Services, page: Page, { topic, from, to }: BackfillRequest): Promise<void> {
   const { job, number, destination, items, detail } = page;
@@ -29,7 +38,7 @@ async function captureIds({ db }: Services, page: Page, { topic, from, to }: Bac
   const period = { from, to, windowsOnly: false };
   await capture(db, { topic, destination, ids, cause: 'backfill', period, span: detail?.span ?? undefined });
   await db.query(
-    `select pushbox.end_page($1, $2, array(
+    `select pushbox.end_page($1, $2, $5, array(
        select t.id from unnest($5::text[]) i, lateral (
          select id from pushbox.task where event = (select pushbox.find_event($3 || ':' || i)) and (destination = $4) is true
          limit 1) t))`,
@@ -46,18 +55,27 @@ async function removeLetters(services: Services, { job, number, destination, sti
   const { kept, removed } = await inspectDeadLetters(services, destination, inspection);
   // Tasks that die again add messages meanwhile, so only a pass that finds nothing to remove has seen them all.
   if (removed === 0 && (kept.length >= held || stillMs > LETTERS_PATIENCE_MS)) {
-    await db.query("select pushbox.end_page($1, $2, '{}')", [job, number]);
+    await db.query("select pushbox.end_page($1, $2, '{}', '{}')", [job, number]);
   } else if (removed > 0) {
     await db.query('update pushbox.job set moved_at = pushbox.now() where id = $1', [job]);
   }
 }
 
-async function doPage(services: Services, page: Page): Promise<void> {
-  const { job, number, request, items } = page;
+async function doPage(services: Services, taken: Taken): Promise<void> {
+  const { db } = services;
+  const { job, number, request, size } = taken;
+  const [cut] = await db.query<Items>('select items, detail from pushbox.cut_page($1, $2, $3)', [job, number, size]);
+  const page = { ...taken, ...(cut as Items) };
   if (request.kind === 'backfill' && !request.stored) return captureIds(services, page, request);
-  if (request.kind === 'redrive' && items.length === 0) return removeLetters(services, page);
-  const call = request.kind === 'erase' ? `erase_page($1, $2, ${PAGE})` : 'change_page($1, $2)';
-  await services.db.query(`select pushbox.${call}`, [job, number], PAGE_TIMEOUT_MS);
+  if (request.kind === 'redrive' && page.items.length === 0) return removeLetters(services, page);
+  const call = request.kind === 'erase' ? `erase_page($1, $2, ${size})` : 'change_page($1, $2)';
+  try {
+    await db.query(`select pushbox.${call}`, [job, number], PAGE_TIMEOUT_MS);
+  } catch (error) {
+    // An erasure gives up on no event.
+    if (!timedOut(error) || size > 1 || request.kind === 'erase') throw error;
+    await db.query('select pushbox.fail_slow_page($1, $2)', [job, number]);
+  }
 }
 
 export interface Turn {
@@ -70,7 +88,7 @@ export interface Turn {
 /** Does a job's next page, if one may go now, and returns whether it did. A failure is kept in the job, and tried again. */
 export async function advanceJob(services: Services, id: string, { on, starting = false }: Turn): Promise<boolean> {
   const { db, telemetry } = services;
-  const [page] = await db.query<Page>(
+  const [page] = await db.query<Taken>(
     `with next as materialized (
        select p.* from pushbox.job j, pushbox.next_pages(j, pushbox.now()) n, pushbox.job_page p
        where j.id = $1 and p.job = j.id and p.number = n.number and n.allowed
@@ -79,7 +97,7 @@ export async function advanceJob(services: Services, id: string, { on, starting 
        order by case when p.put_off is null then p.due_at else '-infinity' end, p.number limit 1)
      update pushbox.job j set due_at = pushbox.now() + $4::interval from next p
      where j.id = $1 and j.state = 'running' and ($3 or j.due_at <= pushbox.now())
-     returning p.job, p.number, p.destination, p.items, p.detail, j.request - 'ids' as request,
+     returning p.job, p.number, p.destination, j.request - 'ids' as request, coalesce(j.page_size, ${PAGE}) as size,
        1000 * date_part('epoch', pushbox.now() - j.moved_at) as "stillMs"`,
     [id, on, starting, LEASE],
   );
@@ -89,13 +107,17 @@ export async function advanceJob(services: Services, id: string, { on, starting 
   } catch (failure) {
     const error = describeError(failure);
     telemetry.log('warn', 'job step failed', { job: id, error });
-    const text = 'update pushbox.job set error = $2, due_at = pushbox.now() + $3::interval where id = $1';
-    await db.query(text, [id, error, RETRY_AFTER]);
+    // The cut has halved the page size, which only a time-out calls for.
+    await db.query(
+      'update pushbox.job set error = $2, due_at = pushbox.now() + $3::interval, page_size = coalesce($4, page_size) where id = $1',
+      [id, error, RETRY_AFTER, timedOut(failure) ? null : page?.size],
+    );
     // The page stays the first of its destination, and goes after those of the others.
     const later = 'update pushbox.job_page set due_at = pushbox.now() where job = $1 and number = $2';
     await db.query(later, [id, page?.number]);
     return false;
   }
-  await db.query('update pushbox.job set due_at = pushbox.now() where id = $1', [id]);
+  const grown = page && Math.min(PAGE, Math.ceil(GROWTH * page.size));
+  await db.query('update pushbox.job set due_at = pushbox.now(), page_size = $2 where id = $1', [id, grown]);
   return page !== undefined;
 }

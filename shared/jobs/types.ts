@@ -57,6 +57,7 @@ export interface Job {
   /** The destinations that have work left and whose switch is off. */
   waitsFor: string[];
   error: string | null;
+  /** Of the changed tasks, and of the members that its groups were expanded into. */
   fates: Partial<Record<Fate, number>>;
   /** Someone has seen its result. */
   closed: boolean;
@@ -84,6 +85,10 @@ export interface Plan {
   sample: string[];
   /** Chosen ids, or awaited parents, that the source does not return. */
   notInSource: string[];
+  /** The times of the source's rows that fail, and so are left out. */
+  badRows: { source: number; at: string; fault: string }[];
+  /** For each destination that has left the config, how many matching tasks a replay leaves there. */
+  stranded: Record<string, number>;
   /** The destinations whose switch would refuse the start. */
   off: string[];
   /** The job that this one repeats. `done` matching tasks are left to it. */

@@ -13,6 +13,8 @@ export const DONE: Record<JobRequest['kind'], string> = {
   erase: 'erased',
 };
 
+const SHOWN_TIMES = 5;
+
 const FATES: Record<Fate, string> = {
   delivered: 'delivered',
   expanded: 'expanded into their members',
@@ -109,8 +111,24 @@ export function describeTrouble({
   return failed > 0 ? `It failed for ${counted(failed, itemOf(request))}: ${error}` : undefined;
 }
 
+/** What was asked for and is not in the count, until a person sees to it. */
+export function describeLeftOut({ stranded, badRows }: Pick<Plan, 'stranded' | 'badRows'>): string[] {
+  const lines = Object.entries(stranded).map(
+    ([name, tasks]) =>
+      `Left alone, as ${name} has left the config: ${counted(tasks, 'task')}. Put it back and deploy, or give its waiting and dead tasks to another with: pushbox move ${name} <destination>`,
+  );
+  if (!badRows[0]) return lines;
+  const times = badRows.slice(0, SHOWN_TIMES).map(({ at }) => at);
+  const more = badRows.length > SHOWN_TIMES ? ` and ${counted(badRows.length - SHOWN_TIMES, 'other time')}` : '';
+  return [
+    ...lines,
+    `Left out, as the source fails with ${badRows[0].fault}: the rows with changed_at ${times.join(', ')}${more}. Mend them, and backfill again.`,
+  ];
+}
+
 /** What an operator should know before confirming, beyond the count. */
-export function describeCaveats({ request, unchangeable, expired, members }: Timeless<Plan>): string[] {
+export function describeCaveats(plan: Timeless<Plan>): string[] {
+  const { request, unchangeable, expired, members } = plan;
   const why = {
     replay: 'in flight, blocked or past retention',
     redrive: 'past retention',
@@ -126,12 +144,14 @@ export function describeCaveats({ request, unchangeable, expired, members }: Tim
       request.kind === 'redrive' &&
       `${past}, and so skipped and not sent: ${counted(expired, 'task')}. A replay would send them.`,
     members > 0 && `These are groups, with ${counted(members, 'member')}. Each member is sent.`,
+    ...describeLeftOut(plan),
   ].filter((line) => line !== false);
 }
 
-export function whyNoBackfill({ request, read, notInSource, unchangeable }: Timeless<Plan>): string {
+export function whyNoBackfill({ request, read, notInSource, unchangeable, badRows }: Timeless<Plan>): string {
   if (request.kind !== 'backfill') return '';
   const { topic, ids, blocking, stored } = request;
+  if (badRows.length > 0) return 'no row that can be read lacks its task';
   if (unchangeable > 0) return 'the events that lack a task no longer have their data';
   if (read > (stored ? 0 : notInSource.length))
     return 'each of these events has its task, or was erased. To send one again, replay it';

@@ -18,12 +18,12 @@ function countGone(): PushboxError {
   return new PushboxError('not_found', 'This count is too old, or was a dry run. Nothing was changed. Count again.');
 }
 
-/** The destinations whose switch a job needs. */
-function gatesOf({ request, shares }: Omit<Plan, 'off'>): string[] {
+/** The destinations whose switch a job needs. One that has left the config since the count fails only its own tasks. */
+function gatesOf({ config }: OperationContext, { request, shares }: Omit<Plan, 'off'>): string[] {
   if (request.kind === 'discard' || request.kind === 'erase') return [];
   if (request.kind === 'redrive') return [request.destination];
-  const counted = shares.map(({ destination }) => destination);
-  return [...new Set(request.kind === 'backfill' && counted.length === 0 ? request.destinations : counted)];
+  const counted = shares.map(({ destination }) => destination).filter((name) => config.destinations.has(name));
+  return [...new Set(request.kind === 'backfill' && shares.length === 0 ? request.destinations : counted)];
 }
 
 async function listOff(context: OperationContext, names: string[]): Promise<string[]> {
@@ -40,7 +40,7 @@ async function count(context: OperationContext, id: string): Promise<Plan> {
   const found = await findPlan(context.db, id);
   if (!found) throw countGone();
   const { started, ...plan } = found;
-  return { ...plan, off: plan.complete && !started ? await listOff(context, gatesOf(plan)) : [] };
+  return { ...plan, off: plan.complete && !started ? await listOff(context, gatesOf(context, plan)) : [] };
 }
 
 /** Begins to count what a request would change. */
@@ -82,7 +82,7 @@ async function start(context: OperationContext, id: string): Promise<Job> {
   const plan = await findPlan(db, id);
   if (!plan) throw countGone();
   if (!plan.complete) throw new PushboxError('invalid_input', 'This count is not complete. Go on with countJob.');
-  const on = plan.started ? [] : gatesOf(plan);
+  const on = plan.started ? [] : gatesOf(context, plan);
   for (const name of on) await requireOn(context, findDestination(context, name));
   const [row] = await db.query<{ job: string | null; started: boolean }>(
     'select * from pushbox.start_job($1, $2, $3, $4, $5)',

@@ -23,7 +23,8 @@ begin
       'where id is not null and ($2 is null or id > $2::%s) order by id limit $3) page order by page.id)',
       v_topic.members, v_topic.member_type)
     into v_members using pushbox.entity_id(v_group.key), v_group.after, p_limit;
-    perform from pushbox.capture(v_topic.expand_into, v_group.destination, v_members, 'expand', '{}');
+    perform pushbox.note_members(v_group.id, v_topic, p_endpoint, pushbox.entity_id(v_group.key),
+      array(select pushbox.capture(v_topic.expand_into, v_group.destination, v_members, 'expand', '{}')));
   exception
     when lock_not_available or sqlstate 'PB002' then return false;
     when others or query_canceled then

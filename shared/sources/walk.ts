@@ -11,6 +11,8 @@ const NO_ROWS = { from: '9999-12-31T00:00:00Z', windowsOnly: false };
 export interface WalkCursor extends SourceCursor {
   from: string;
   to: string;
+  /** A backfill's walk leaves out no time: neither when the switch was off, nor one that a scan has gone past. */
+  backfill?: boolean;
   /** A row between the cursor and this time fails. */
   failsBefore?: string;
   /** The source cannot be searched by time, since some row's `changed_at` fails. */
@@ -32,17 +34,20 @@ export interface Step {
   bad?: BadRow;
 }
 
-function toMicroseconds(time: string): number {
-  return Date.parse(time) * 1000 + Number((time.match(/\.\d{3}(\d+)/)?.[1] ?? '').padEnd(3, '0'));
+/** An open end counts as the first or last year that can be written. Those need more digits than a number has. */
+function toMicroseconds(time: string): bigint {
+  const written = { '-infinity': '0001-01-01T00:00:00Z', infinity: '9999-12-31T23:59:59Z' }[time] ?? time;
+  return BigInt(Date.parse(written)) * 1000n + BigInt((time.match(/\.\d{3}(\d{1,3})/)?.[1] ?? '').padEnd(3, '0'));
 }
 
-function fromMicroseconds(time: number): string {
-  return new Date(Math.floor(time / 1000)).toISOString().replace('Z', `${String(time % 1000).padStart(3, '0')}Z`);
+function fromMicroseconds(time: bigint): string {
+  const rest = ((time % 1000n) + 1000n) % 1000n;
+  return new Date(Number((time - rest) / 1000n)).toISOString().replace('Z', `${String(rest).padStart(3, '0')}Z`);
 }
 
 /** A walk over just the time of a bad row. */
 export function walkOf({ source, at }: BadRow): WalkCursor {
-  return { source, from: at, to: fromMicroseconds(toMicroseconds(at) + 1) };
+  return { source, from: at, to: fromMicroseconds(toMicroseconds(at) + 1n) };
 }
 
 /** Reads the next page of a walk, up to a time. */
@@ -52,7 +57,7 @@ export async function readUpTo(
   cursor: WalkCursor,
   page: { to: string; rows: number; timeoutMs?: number },
 ): Promise<Step> {
-  const period = { from: cursor.from, to: page.to, windowsOnly: true };
+  const period = { from: cursor.from, to: page.to, windowsOnly: !cursor.backfill };
   const found = await readSourcePage(db, { ...route, sources: 0 }, period, cursor, page.rows, page.timeoutMs);
   return { ...found, next: found.next && { ...cursor, ...found.next } };
 }
@@ -71,8 +76,8 @@ async function readById(db: Database, { topic }: Route, cursor: WalkCursor, limi
 async function hemIn(db: Database, route: Route, cursor: WalkCursor, failsBefore: string, rows: number): Promise<Step> {
   const start = toMicroseconds(cursor.afterAt ?? cursor.from);
   const width = toMicroseconds(failsBefore) - start;
-  const last = width <= 1;
-  const to = last ? failsBefore : fromMicroseconds(start + Math.floor(width / 2));
+  const last = width <= 1n;
+  const to = last ? failsBefore : fromMicroseconds(start + width / 2n);
   const beyond = { ...cursor, afterAt: to, afterId: undefined, failsBefore: last ? undefined : failsBefore };
   try {
     const step = await readUpTo(db, route, cursor, { to, rows, timeoutMs: last ? undefined : PROBE_TIMEOUT_MS });

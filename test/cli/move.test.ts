@@ -37,6 +37,10 @@ test('the command that status prints sends what a renamed destination left, in o
   const stack = await stackFor(RENAMED, { databaseUrl: first.databaseUrl });
   const { stdout } = await cli(stack, ['status']);
   expect(stdout).toMatch(/old: It has left the config with 4 waiting tasks of memo/);
+  expect(await cli(stack, ['replay', '--state', 'pending', '--yes'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('Left alone, as old has left the config: 4 tasks.'),
+  });
   const [fix] = stdout.match(/npx pushbox move .*/);
   expect(await paste(stack, fix)).toMatchObject({
     code: 1,

@@ -173,8 +173,8 @@ test('the backfill of a group counts its members, and says first that the switch
   await shows(page.getByRole('dialog'), '300 members');
   await button(page, 'Send 1 event').click();
 
-  await shows(page.getByRole('dialog'), '1 of 1 backfilled 1 expanded into their members');
-  await expect.poll(() => calls.person).toHaveLength(300);
+  await shows(page.getByRole('dialog'), '1 of 1 backfilled 300 delivered 1 expanded into their members');
+  expect(calls.person).toHaveLength(300);
 });
 
 test('a redrive that the receiver refuses again says so, and the DLQ is not shown as empty', async () => {

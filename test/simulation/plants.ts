@@ -39,7 +39,7 @@ export const PLANTS: Record<string, Plant> = {
   'scan-ignores-windows': {
     rule: 'off is off',
     edits: [
-      { file: 'shared/sources/walk.ts', find: 'windowsOnly: true', replace: 'windowsOnly: false' },
+      { file: 'shared/sources/walk.ts', find: 'windowsOnly: !cursor.backfill', replace: 'windowsOnly: false' },
       { file: 'shared/sources/route-scan.ts', find: 'windowsOnly: true', replace: 'windowsOnly: false' },
     ],
   },

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
 import { webhook } from '../../../shared/index.ts';
+import { describeCaveats } from '../../../shared/jobs/words.ts';
+import { expand } from '../../../shared/sources/capture.ts';
 import { finishJob } from '../../support/jobs.ts';
 import { world } from '../../support/world.ts';
 
@@ -67,6 +69,64 @@ test('the count of a group topic has its members, each once', async () => {
     count: 2,
     members: 300,
   });
+});
+
+test("a group's result tells what became of its members, each once, and of no other group's", async () => {
+  const w = await world();
+  await w.sql(`insert into tags values (1, '2020-01-01Z'), (2, '2020-01-01Z'), (3, '2019-01-01Z');
+    insert into people select generate_series(1, 9), 70, '2019-01-01Z';
+    insert into tagged values (1, 1), (1, 2), (1, 3), (2, 3), (2, 4), (2, 404), (3, 5)`);
+  async function fatesOnceExpanded(job) {
+    for (const endpoint = await w.endpoint('partner'); await expand(w.db, 'tag', endpoint, 2); );
+    return (await w.operate('showJob', job)).fates;
+  }
+  const { job } = await walk(w, { topic: 'tag', from: '2020-01-01T00:00:00Z' });
+  await w.register('tag', 3);
+
+  expect(await fatesOnceExpanded(job)).toEqual({ expanded: 2, turn: 4 });
+  await w.sql("select pushbox.finish(array[pushbox.ending($1, 'dead', 'http_400')])", [(await w.task('profile:1')).id]);
+  await w.deliver('profile:%');
+  expect(await fatesOnceExpanded(job)).toEqual({ expanded: 2, delivered: 3, dead: 1 });
+
+  const filter = { keys: ['tag:2'], states: ['delivered'] };
+  const replay = await w.operate('startJob', await w.operate('planChange', { action: 'replay', filter }));
+  expect(await fatesOnceExpanded(replay)).toEqual({ expanded: 1, turn: 2 });
+});
+
+test.for([{ from: '2020-01-01T00:00:00Z' }, { to: '2021-01-01T08:00:00+08:00' }])(
+  "rows that fail in the source's conditions are named and left out, and taken once they are mended: %o",
+  async (period) => {
+    const source = 'select id, done_at as changed_at from orders where price::numeric > 0';
+    const w = await world({ topics: { order: { destination: 'partner', source } } });
+    await w.sql(`insert into orders select n, case when n in (7, 8) then 'Zhang San' else '1' end,
+      '2020-01-01Z'::timestamptz + n * interval '1.000001 second' from generate_series(1, 20) n`);
+
+    const { job, ...plan } = await walk(w, { topic: 'order', ...period });
+
+    expect([plan.count, job.changed, await w.count()]).toEqual([18, 18, 18]);
+    expect(describeCaveats(plan)).toEqual([expect.stringMatching(/22P02.*2020-01-01T00:00:07.000007Z.*08.000008Z/)]);
+    await w.sql("update orders set price = '5'");
+    expect(await walk(w, { topic: 'order', ...period })).toMatchObject({ count: 2, badRows: [] });
+  },
+);
+
+test('a bad row that the scan has gone past is named all the same', async () => {
+  const source = 'select id, done_at as changed_at from orders where price::numeric > 0';
+  const w = await world({ topics: { order: { destination: 'partner', source } } });
+  await w.sql("insert into orders values (1, 'none')");
+  await w.scan();
+
+  expect((await walk(w, { topic: 'order', from: '2020-01-01T00:00:00Z' })).badRows).toHaveLength(1);
+});
+
+test('a row whose changed_at fails becomes a dead task, and the rest of the period is taken', async () => {
+  const source = 'select id, price::timestamptz as changed_at from orders';
+  const w = await world({ topics: { order: { destination: 'partner', source } } });
+  await w.sql("insert into orders values (1, '2019-01-01Z'), (2, '0000-00-00'), (3, '2020-01-01Z')");
+
+  const { job } = await walk(w, { topic: 'order', from: '2020-01-01T00:00:00Z' });
+
+  expect([job.fates, await w.keys()]).toEqual([{ dead: 1, turn: 1 }, ['order:2', 'order:3']]);
 });
 
 async function fannedOut(topic) {
