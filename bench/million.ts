@@ -119,7 +119,9 @@ try {
   console.log(`Milliseconds, the median of ${RUNS} calls:`);
   console.table(times);
   console.table(exports);
-  if (Object.values(times).some((row) => Math.max(...Object.values(row)) > LIMIT_MS)) process.exitCode = 1;
+  // A count takes many calls, and shows its progress.
+  const { 'count before a replay': _, ...single } = times;
+  if (Object.values(single).some((row) => Math.max(...Object.values(row)) > LIMIT_MS)) process.exitCode = 1;
 } finally {
   await stack.stop();
   rmSync(folder, { recursive: true, force: true });

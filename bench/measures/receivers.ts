@@ -22,14 +22,18 @@ async function withStack<T>(
 const enqueue = ({ pool }: TestStack, topic: string, count: number): Promise<unknown> =>
   pool.query("select count(pushbox.enqueue($1, n::text, '{}')) from generate_series(1, $2) n", [topic, count]);
 
-/** Enqueues, and returns the seconds until all of that topic is delivered. */
-async function deliver(stack: TestStack, topic: string, count: number): Promise<number> {
-  await enqueue(stack, topic, count);
+/** Returns the seconds that it waited. */
+async function untilDelivered(stack: TestStack, topic: string, count: number): Promise<number> {
   const startedAt = performance.now();
   const text = "select count(*)::integer from pushbox.tasks where topic = $1 and state = 'delivered'";
   const seconds = (): number => (performance.now() - startedAt) / 1000;
   while ((await stack.pool.query(text, [topic])).rows[0].count < count && seconds() < 200) await setTimeout(50);
   return seconds();
+}
+
+async function deliver(stack: TestStack, topic: string, count: number): Promise<number> {
+  await enqueue(stack, topic, count);
+  return untilDelivered(stack, topic, count);
 }
 
 function atMost(measure: string, value: number, most: number): Verdict {
@@ -51,9 +55,9 @@ export async function receivers(rig: Rig): Promise<Verdict[]> {
     async (stack) => {
       await stack.operate('setPause', { destination: 'hook', paused: true });
       await enqueue(stack, 'many', 8000);
-      const delivering = deliver(stack, 'one', 1);
+      await enqueue(stack, 'one', 1);
       await stack.operate('setPause', { destination: 'hook', paused: false });
-      await delivering;
+      await untilDelivered(stack, 'one', 1);
       return stack.receiver.calls.findIndex(({ json }) => (json as { type: string }).type === 'one');
     },
   );

@@ -136,7 +136,7 @@ create table pushbox.outcome (
   fields jsonb
 ) with (autovacuum_analyze_scale_factor = 0.02);
 create index outcome_event on pushbox.outcome (event);
-create index outcome_dead on pushbox.outcome (destination, id) where state = 'dead';
+create index outcome_dead on pushbox.outcome (destination, id) include (endpoint, code) where state = 'dead';
 create index outcome_line on pushbox.outcome (endpoint, order_key, turn) where state = 'dead' and order_key is not null;
 -- What a customer's endpoint has missed. Those have the ids from 1,000,000 on.
 create index outcome_missed on pushbox.outcome (endpoint, finished_at) where endpoint >= 1000000 and state in ('dead', 'skipped');

@@ -32,11 +32,21 @@ export interface TaskFilter {
   to?: string;
 }
 
-/** Holds of the tasks `t` that a filter chooses. It takes `filterValues` as $1 to $8, and the planner drops what is unset. */
+/** `t.state = any($3)`, spelled by phase, for which the planner has statistics and indexes. */
+const IN_STATES = `('pending' = any($3) and t.phase in ('ready', 'later', 'behind'))
+  or ('blocked' = any($3) and t.phase = 'blocked')
+  or ($3 && '{queued,sending}' and t.phase = 'released' and t.state = any($3))
+  or ($3 && '{delivered,skipped,dead,discarded}' and t.finished_at is not null and t.state = any($3))`;
+
+/**
+ * Holds of the tasks `t` that a filter chooses. It takes `filterValues` as $1 to $8, and the planner drops what is unset.
+ * An error is looked for twice: the second time rules a task out before its event is read.
+ */
 export const MATCHES = `($1::text is null or t.topic = any(array(select name from pushbox.topic where goes_by = $1) || $1))
   and ($2::text is null or t.destination = $2)
-  and ($3::pushbox.state[] is null or t.state = any($3))
+  and ($3::pushbox.state[] is null or ${IN_STATES})
   and ($4::text is null or t.last_error ~* ('***=' || $4) or t.error_code = lower($4))
+  and ($4 is null or coalesce(t.message ~* ('***=' || $4), t.error_code is not null) or t.error_code = lower($4))
   and ($5::text is null or lower(t.error_code collate "C") = lower($5 collate "C"))
   and ($6::jsonb ->> 'keyPrefix' is null or starts_with(t.key, $6 ->> 'keyPrefix'))
   and ($6 -> 'keys' is null or t.key = any(array(select jsonb_array_elements_text($6 -> 'keys'))))

@@ -145,12 +145,12 @@ export interface ErrorGroup {
 /** The largest groups of the tasks that have an error. */
 export function findErrorGroups(db: Database, filter: TaskFilter, limit: number): Promise<ErrorGroup[]> {
   return db.query(
-    `select g.destination, g.state, g.code, g.count, g."firstAt", g."lastAt", e.key as "exampleKey", e.last_error as "lastError"
+    `select g.destination, g.state, g.code, g.count, (select created_at from pushbox.event where id = g.first) as "firstAt",
+       (select created_at from pushbox.event where id = g.last) as "lastAt", e.key as "exampleKey", e.last_error as "lastError"
      from (
-       select destination, state, error_code as code, count(*)::integer, min(created_at) as "firstAt",
-         max(created_at) as "lastAt", max(id) as newest
+       select destination, state, error_code as code, count(*)::integer, min(event) as first, max(event) as last, max(id) as newest
        from pushbox.task t where ${MATCHES} and error_code is not null group by 1, 2, 3 order by 4 desc, 1, 2, 3 limit $9
-     ) g join pushbox.task e on e.id = g.newest order by 4 desc, 1, 2, 3`,
+     ) g, lateral (select key, last_error from pushbox.task where id = g.newest limit 1) e order by 4 desc, 1, 2, 3`,
     [...filterValues(filter), limit],
     SEARCH_TIMEOUT_MS,
   );

@@ -46,7 +46,7 @@ select
     )) w (words)) end) as last_error,
   e.needs_read, e.purged, e.deliver_at, e.tenant, split_part(e.traceparent, '-', 2) as trace_id,
   -- As the application gave it. That of a task which is not routed yet has its tenant before it.
-  e.order_key as given_order_key
+  e.order_key as given_order_key, t.message
 from (
   select id, event, endpoint, destination, topic,
     case when phase = 'blocked' then 'blocked'::pushbox.state when phase <> 'released' then 'pending'
@@ -59,9 +59,11 @@ from (
   select id, event, endpoint, destination, topic, state, null, lane, event_id, generation, revision, attempts, failures, round,
     0, null, expires_at, released_at, null, finished_at, delivered_at, order_key, turn, requires, message_id, receive_count,
     code, message, fields, purged
-  -- The tasks that a routed one was replaced by stand for it.
-  from pushbox.outcome where state <> 'delivered' or code is distinct from 'routed'
+  from pushbox.outcome
 ) t left join pushbox.event e on e.id = t.event
+-- The tasks that a routed one was replaced by stand for it. Inside the union, a condition would hide its table's indexes
+-- from every join and ORDER BY.
+where t.code is distinct from 'routed' or t.state <> 'delivered'
 $view$);
 
 select pushbox.define_view('tasks', $view$

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { findErrorGroups, findTasks } from '../../shared/task/read.ts';
 import { installed, session } from '../support/database.ts';
 
 const CONFIG = `{
@@ -28,6 +29,14 @@ const STEPS = {
   retention: () => "select pushbox.purge('30 days', 10)",
 };
 
+/** The client is in a transaction. */
+async function rowsRead(client, work, tables = TABLES) {
+  const text = 'select sum(seq_tup_read + idx_tup_fetch) as n from pg_stat_xact_user_tables where relname = any($1)';
+  const before = (await client.query(text, [tables])).rows[0].n;
+  await work();
+  return (await client.query(text, [tables])).rows[0].n - before;
+}
+
 test('a connection that planned its work on a tiny table does not read the whole table once it has grown', async () => {
   const { url, db } = await installed(
     CONFIG,
@@ -47,16 +56,34 @@ test('a connection that planned its work on a tiny table does not read the whole
     select pushbox.finish(array(select pushbox.ending(id, 'delivered', null) from pushbox.slot order by id desc limit 1000))`);
 
   await client.query('begin');
-  const rowsRead = async () =>
-    (
-      await client.query(
-        'select sum(seq_tup_read + idx_tup_fetch) as n from pg_stat_xact_user_tables where relname = any($1)',
-        [TABLES],
-      )
-    ).rows[0].n;
-  for (const [name, step] of Object.entries(STEPS)) {
-    const before = await rowsRead();
-    await client.query(step(9));
-    expect.soft((await rowsRead()) - before, name).toBeLessThan(200);
-  }
+  for (const [name, step] of Object.entries(STEPS))
+    expect.soft(await rowsRead(client, () => client.query(step(9))), name).toBeLessThan(200);
+});
+
+test('a page of tasks, and a query of the views by key, read only what they return', async () => {
+  const { url, db } = await installed(
+    "{ destinations: { hook: webhook({ url: 'https://hook.example' }) }, topics: { event: { destination: 'hook' } } }",
+  );
+  await db.query(`
+    select pushbox.enqueue('event', n::text, '{}') from generate_series(1, 4000) n;
+    select pushbox.finish(array(select pushbox.ending(id, 'dead', 'http_400') from pushbox.slot where id % 2 = 0));
+    insert into pushbox.attempt (task_id, generation, number, event_id, destination, started_at, outcome)
+    select id, 0, 1, event_id, destination, now(), 'dead' from pushbox.outcome;
+    analyze`);
+  const client = await session(url);
+  const direct = { query: async (text, values) => (await client.query(text, values)).rows };
+  const reads = {
+    newest: () => findTasks(direct, {}, { order: 'desc', limit: 10 }),
+    export: () => findTasks(direct, {}, { order: 'asc', after: '1000', limit: 10 }),
+    dead: () => findTasks(direct, { states: ['dead'] }, { order: 'desc', limit: 10 }),
+    pending: () => findTasks(direct, { states: ['pending'] }, { order: 'desc', limit: 10 }),
+    tasks: () => direct.query("select * from pushbox.tasks where key = 'event:8'"),
+    attempts: () => direct.query("select * from pushbox.attempts where key = 'event:8'"),
+  };
+
+  await client.query('begin');
+  for (const [name, read] of Object.entries(reads)) expect.soft(await rowsRead(client, read), name).toBeLessThan(200);
+  expect.soft(await rowsRead(client, () => findErrorGroups(direct, {}, 10), ['event']), 'groups').toBeLessThan(200);
+  const search = () => findTasks(direct, { error: 'no such words', states: ['pending'] }, { order: 'desc', limit: 10 });
+  expect.soft(await rowsRead(client, search, ['event', 'outcome']), 'search').toBeLessThan(200);
 });
