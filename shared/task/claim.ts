@@ -26,6 +26,8 @@ export interface ClaimedTask extends Pointer {
   tenant: string | null;
   /** When the attempt began, by Postgres's clock. */
   startedAt: string;
+  /** Who claimed it. Only they can record its outcome. */
+  holder: string;
 }
 
 /**
@@ -72,11 +74,21 @@ interface Reply {
   actions: Unsent[] | null;
 }
 
-function toTask({ task, generation }: Pointer, row: Row, startedAt: string): ClaimedTask {
+function toTask({ task, generation }: Pointer, row: Row, startedAt: string, holder: string): ClaimedTask {
   const [, topic, storedTopic, key, eventId, revision, attempt, round, throttles, endpoint, probe, ...rest] = row;
   const [occurredAt, traceparent, data, tenant] = rest;
   const stored = { topic, storedTopic, key, eventId, revision, attempt, round, throttles, endpoint, probe };
-  return { task, generation, ...stored, occurredAt: new Date(occurredAt), traceparent, data, tenant, startedAt };
+  return {
+    task,
+    generation,
+    ...stored,
+    occurredAt: new Date(occurredAt),
+    traceparent,
+    data,
+    tenant,
+    startedAt,
+    holder,
+  };
 }
 
 export async function claim<Message extends ReceivedPointer>(
@@ -105,7 +117,7 @@ export async function claim<Message extends ReceivedPointer>(
   return messages.map((message, index) => {
     const row = reply.tasks?.find(([ordinal]) => ordinal === index + 1);
     return row
-      ? { message, action: 'send', ...toTask(message, row, reply.startedAt) }
+      ? { message, action: 'send', ...toTask(message, row, reply.startedAt, options.holder) }
       : { message, action: reply.actions?.[index] as Unsent };
   });
 }

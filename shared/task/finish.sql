@@ -17,9 +17,9 @@ begin
 end $$;
 
 -- pending, queued, sending, blocked → delivered, skipped, dead, discarded. Returns the tasks that it ended.
--- An ending with a generation counts only for the call of that generation and revision. One with no code keeps the
--- task's last error, unless it is a delivery.
-create or replace function pushbox.finish(p_endings pushbox.ending[]) returns bigint[]
+-- An ending with a generation counts only for the call of that generation and revision, and of that holder, since a
+-- restore repeats numbers and generations. One with no code keeps the task's last error, unless it is a delivery.
+create or replace function pushbox.finish(p_endings pushbox.ending[], p_holder uuid default null) returns bigint[]
 language plpgsql set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off
 set enable_hashjoin = off set enable_mergejoin = off set jit = off as $$
 declare
@@ -31,7 +31,8 @@ begin
   with ended as (
     delete from pushbox.slot s using unnest(p_endings) e
     where s.id = any(array[e.id])
-      and (e.generation is null or (s.generation = e.generation and s.revision = e.revision and s.started_at is not null))
+      and (e.generation is null or (
+        s.generation = e.generation and s.holder = p_holder and s.revision = e.revision and s.started_at is not null))
     returning s.*, e.state, e.code is null and e.state <> 'delivered' as keeps_error, e.generation is not null as attempted,
       e.code as new_code, e.message as new_message, e.fields as new_fields
   ), stored as (

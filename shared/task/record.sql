@@ -1,6 +1,6 @@
 -- sending → pending. Returns the tasks that it changed.
 -- The outcome 'held' and a 429 give the attempt back. A `latest` task that changed during its call goes once more.
-create or replace function pushbox.retry(p_results pushbox.result[]) returns bigint[]
+create or replace function pushbox.retry(p_results pushbox.result[], p_holder uuid default null) returns bigint[]
 language plpgsql set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off
 set enable_hashjoin = off set enable_mergejoin = off set jit = off as $$
 declare
@@ -24,7 +24,7 @@ begin
     from (
       select *, v_now + coalesce("delayMs", 0) * interval '1 millisecond' as due_at, receiver is not distinct from 'busy' as throttled
       from unnest(p_results)) r
-    where s.id = any(array[r.id]) and s.generation = r.generation and s.started_at is not null
+    where s.id = any(array[r.id]) and s.generation = r.generation and (s.holder = p_holder) is not false and s.started_at is not null
     returning s.id, s.topic)
   select array_agg(id), array_agg(topic) into v_ids, v_topics from retried;
 
@@ -34,7 +34,7 @@ end $$;
 
 -- Records a batch's outcomes and attempts. Running it twice changes nothing, so the caller may retry it.
 create or replace function pushbox.record(
-  p_destination text, p_started_at timestamptz, p_results json, p_threshold integer, p_cooldown interval
+  p_destination text, p_started_at timestamptz, p_results json, p_threshold integer, p_cooldown interval, p_holder uuid
 ) returns void
 language plpgsql set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off
 set enable_hashjoin = off set enable_mergejoin = off set jit = off as $$
@@ -53,8 +53,8 @@ begin
     bool_or(receiver in ('down', 'busy') or exists (select from pushbox.breaker b where b.endpoint = r.endpoint))
   into v_results, v_endings, v_trouble from json_populate_recordset(null::pushbox.result, p_results) r;
 
-  v_ids := pushbox.finish(v_endings);
-  if cardinality(v_ids) < cardinality(v_results) then v_ids := v_ids || pushbox.retry(v_results); end if;
+  v_ids := pushbox.finish(v_endings, p_holder);
+  if cardinality(v_ids) < cardinality(v_results) then v_ids := v_ids || pushbox.retry(v_results, p_holder); end if;
 
   insert into pushbox.attempt (
     task_id, generation, number, event_id, destination, endpoint, started_at, duration_ms, outcome, status, code, receipt,

@@ -35,11 +35,12 @@ export async function record(
     const { task: id, generation, revision, eventId, attempt, endpoint, storedTopic: topic, probe } = task;
     return { ...outcome, id, generation, revision, eventId, attempt, endpoint, topic, probe };
   });
-  await db.query('select pushbox.record($1, $2, $3, $4, $5)', [
+  await db.query('select pushbox.record($1, $2, $3, $4, $5, $6)', [
     name,
     attempts[0]?.task.startedAt,
     JSON.stringify(results),
     breaker ? breaker.failures : null,
     breaker ? `${breaker.cooldown} ms` : null,
+    attempts[0]?.task.holder,
   ]);
 }

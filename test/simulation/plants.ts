@@ -24,8 +24,12 @@ export const PLANTS: Record<string, Plant> = {
   'no-fence-on-outcome': {
     rule: 'a duplicate has a cause',
     edits: [
-      { file: 'shared/task/finish.sql', find: 's.generation = e.generation and ', replace: '' },
-      { file: 'shared/task/record.sql', find: ' and s.generation = r.generation', replace: '' },
+      { file: 'shared/task/finish.sql', find: 's.generation = e.generation and s.holder = p_holder and ', replace: '' },
+      {
+        file: 'shared/task/record.sql',
+        find: ' and s.generation = r.generation and (s.holder = p_holder) is not false',
+        replace: '',
+      },
     ],
   },
   'bare-key-as-dedup-id': plant('SQS takes every release', 'shared/aws/queues.ts', /-\$\{generation\}-\$\{epoch\}/, ''),

@@ -151,6 +151,14 @@ test('a message from a time that a restore has undone is dropped, even where its
   expect(await store.claim([current])).toMatchObject([{ action: 'send' }]);
 });
 
+test('the outcome of a call from a time that a restore has undone changes nothing', async () => {
+  await store.reset();
+  await store.enqueue(1);
+  const [current] = await store.claim(await store.release());
+  for (const outcome of [DELIVERED, FAILED]) await store.record([{ ...current, holder: randomUUID() }], outcome);
+  expect([await store.tasks(), await store.attempts()]).toMatchObject([[{ state: 'sending' }], []]);
+});
+
 describe('the mirrored switch', () => {
   const CREATED = new Date('2026-01-01T00:00:00Z');
   const CHANGED = new Date('2026-01-02T00:00:00Z');
