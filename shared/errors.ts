@@ -14,6 +14,7 @@ export type ErrorCode =
   | 'unavailable'
   | 'token_failed'
   | 'proxy_failed'
+  | 'connect_failed'
   | 'address_refused'
   | 'rolled_back';
 

@@ -105,7 +105,7 @@ export function createConnector(
     }
     const secure = protocol === 'https:';
     const authority = `${isIPv6(host) ? `[${host}]` : host}:${port || (secure ? 443 : 80)}`;
-    const tunnel = await openTunnel(viaProxy.proxy, viaProxy.connect, authority);
+    const tunnel = await openTunnel(viaProxy.proxy, viaProxy.connect, authority, guard !== undefined);
     return secure ? open(toReceiver, { ...options, httpSocket: tunnel }) : tunnel;
   };
 }

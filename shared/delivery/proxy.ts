@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { type buildConnector, Client } from 'undici';
-import { describeError, PushboxError } from '../errors.ts';
+import { codeOf, describeError, PushboxError } from '../errors.ts';
 
 /** As long as undici gives a direct connection. */
 const TUNNEL_TIMEOUT_MS = 10_000;
@@ -16,14 +16,19 @@ export function proxyRefused(status: number): PushboxError {
   return new PushboxError('proxy_failed', `The proxy answered ${status}.${advice}`);
 }
 
+function notConnected(how: string): PushboxError {
+  return new PushboxError('connect_failed', `No connection was made to this host and port: the proxy ${how}.`);
+}
+
 /**
  * Has a proxy connect to `host:port`. undici's ProxyAgent always names the URL's host, and so cannot be held to an
- * address that was checked.
+ * address that was checked. Where a customer chose the address, a tunnel that does not open is that customer's outage.
  */
 export async function openTunnel(
   { origin, headers }: OutboundProxy,
   connect: buildConnector.connector,
   authority: string,
+  ofCustomer: boolean,
 ): Promise<Socket> {
   const client = new Client(origin, { connect, headersTimeout: TUNNEL_TIMEOUT_MS });
   // The name for TLS is the proxy's own, which undici would otherwise take from the `host` header.
@@ -31,10 +36,11 @@ export async function openTunnel(
   const { socket, statusCode } = await client
     .connect(request)
     .catch((error: unknown) => {
+      if (ofCustomer && codeOf(error) === 'UND_ERR_HEADERS_TIMEOUT') throw notConnected('did not answer in time');
       throw new PushboxError('proxy_failed', `The proxy cannot be reached (${describeError(error)}).`);
     })
     .finally(() => client.destroy());
   if (statusCode >= 200 && statusCode < 300) return socket as Socket;
   socket.on('error', () => {}).destroy();
-  throw proxyRefused(statusCode);
+  throw ofCustomer && statusCode !== 407 ? notConnected(`answered ${statusCode}`) : proxyRefused(statusCode);
 }
