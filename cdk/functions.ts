@@ -59,7 +59,7 @@ function allowNetworking(role: Role): void {
 export function createFunction(
   parent: Construct,
   { loaded, database, network, logRetention }: FunctionSettings,
-  { name, functionName, timeoutSeconds, memoryMb }: FunctionDefinition<BundleName>,
+  { name, functionName, timeoutSeconds, memoryMb, environment }: FunctionDefinition<BundleName>,
   options: FunctionOptions,
 ): Lambda {
   const scope = new Construct(parent, name.charAt(0).toUpperCase() + name.slice(1));
@@ -87,6 +87,7 @@ export function createFunction(
       timeout: Duration.seconds(timeoutSeconds),
       memorySize: memoryMb,
       environment: {
+        ...environment,
         ...options.environment,
         ...(ca ? { PUSHBOX_DATABASE_CA_FILE: CA_FILE } : { NODE_EXTRA_CA_CERTS: AMAZON_AUTHORITIES }),
       },

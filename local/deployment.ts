@@ -118,7 +118,12 @@ export class LocalDeployment {
       const options = {
         definition,
         folder: join(folder, name),
-        environment: { TZ: 'UTC', ...localAwsEnvironment(awsEndpoint, functionName), ...shared },
+        environment: {
+          TZ: 'UTC',
+          ...localAwsEnvironment(awsEndpoint, functionName),
+          ...definition.environment,
+          ...shared,
+        },
         onLog: (line: string): void => onLog?.(name, line),
       };
       const existing = this.functions[name];

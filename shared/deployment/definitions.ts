@@ -14,6 +14,7 @@ export interface FunctionDefinition<Name extends BundleName = FunctionName> {
   timeoutSeconds: number;
   memoryMb: number;
   scheduleMinutes?: number;
+  environment?: Record<string, string>;
 }
 
 export interface QueueDefinition {
@@ -62,12 +63,15 @@ export function scanProblemSeconds(config: ResolvedConfig): number {
 
 export function defineFunctions(config: ResolvedConfig): FunctionDefinition[] {
   const scanMinutes = scanEveryMs(config) / 60_000;
+  // Node looks names up on half of its pool, so two customers whose DNS hangs would hold up everyone else's calls.
+  const callsCustomers = [...config.destinations.values()].some(({ endpoints }) => endpoints);
+  const environment = callsCustomers ? { UV_THREADPOOL_SIZE: '128' } : undefined;
   const functions: Omit<FunctionDefinition, 'functionName'>[] = [
     // The relay outlives two missed ticks of its rule.
     { name: 'relay', timeoutSeconds: 240, memoryMb: 256, scheduleMinutes: config.relay ? scanMinutes : 1 },
-    { name: 'dispatcher', timeoutSeconds: dispatcherTimeoutSeconds(config), memoryMb: 512 },
+    { name: 'dispatcher', timeoutSeconds: dispatcherTimeoutSeconds(config), memoryMb: 512, environment },
     { name: 'compensator', timeoutSeconds: 240, memoryMb: 256, scheduleMinutes: scanMinutes },
-    { name: 'operations', timeoutSeconds: 120, memoryMb: 512 },
+    { name: 'operations', timeoutSeconds: 120, memoryMb: 512, environment },
   ];
   if (config.ingest) functions.push({ name: 'ingest', timeoutSeconds: 15, memoryMb: 512 });
   return functions.map((definition) => ({ ...definition, functionName: functionName(config.stage, definition.name) }));

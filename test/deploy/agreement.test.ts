@@ -17,6 +17,7 @@ beforeAll(async () => {
     destinations: {
       billing: webhook({ url: 'https://billing.example', timeout: '25s', maxInFlight: 40 }),
       crm: webhook({ url: 'https://crm.example', maxInFlight: 1 }),
+      customers: endpoints(),
     },
     topics: { paid: { destination: 'billing' }, lead: { destination: 'crm' } },
   }`);
