@@ -8,7 +8,7 @@ alter table pushbox.endpoint
   add column description text,
   -- Null for all of the destination's topics.
   add column topics text[],
-  -- The URL without its query and tokens, for lists and searches.
+  -- The URL's origin, for searches. Its path and query may be a credential.
   add column masked_url text,
   -- The URL, the headers and the secrets, encrypted. `key_id` and `key_version` name the key in SSM.
   add column sealed text,

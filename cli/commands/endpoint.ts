@@ -145,7 +145,7 @@ function addLooking(parent: Command): void {
   const list = targetCommand(parent, 'list [destination]', 'list endpoints, newest first')
     .option('--tenant <tenant>', 'of this tenant', parseTenant)
     .addOption(choiceOption('--state <state>', 'in this state', [...ENDPOINT_STATES]))
-    .option('--search <text>', 'whose id, tenant, URL or description holds this text', parseOnce);
+    .option('--search <text>', 'by id, tenant, host or description; with a /, by path', parseOnce);
   addPaging(list).action(async (destination: string | undefined, options: TargetOptions & EndpointFilter) => {
     const { tenant, state, search, limit, after } = options;
     const page = await clientOf(options).list({ destination, tenant, state, search, limit, after });

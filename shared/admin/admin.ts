@@ -3,7 +3,7 @@ import { PushboxError } from '../errors.ts';
 import { completePlan, type PlanResult } from '../jobs/client.ts';
 import { describeLeftOut } from '../jobs/words.ts';
 import type { Caller, InputOf, Operate, ResultOf } from '../operations/client.ts';
-import { type Endpoints, endpointsOf, type NewEndpoint } from './endpoints.ts';
+import { type Endpoints, endpointsOf, type NewEndpoint, type Tenant } from './endpoints.ts';
 import type { DryRun, Job, Paging, Started, Status, TaskChoice, TaskFilter, WithDates } from './types.ts';
 
 const LOOK_MS = 500;
@@ -36,8 +36,8 @@ export interface Admin {
   stopJob(id: string): Promise<Job>;
   /** Starts a relay that sleeps. Call it after a commit. */
   wake(): Promise<ResultOf<'wake'>>;
-  endpoints: Endpoints<NewEndpoint & { tenant: string }>;
-  forTenant(tenant: string | number | bigint): TenantAdmin;
+  endpoints: Endpoints<NewEndpoint & { tenant: Tenant }>;
+  forTenant(tenant: Tenant): TenantAdmin;
   /** The same client, with its changes recorded under this name. */
   as(actor: string): Admin;
   /** Any operation, by its name. */

@@ -3,7 +3,8 @@ import type { DryRun, Endpoint, Paging, Time } from './types.ts';
 
 export type NewEndpoint = Omit<InputOf<'addEndpoint'>, 'tenant'>;
 export type EndpointChanges = Omit<InputOf<'updateEndpoint'>, 'id'>;
-export type EndpointFilter = InputOf<'listEndpoints'>;
+export type Tenant = string | number | bigint;
+export type EndpointFilter = Omit<InputOf<'listEndpoints'>, 'tenant'> & { tenant?: Tenant };
 
 export interface Endpoints<Fields = NewEndpoint> {
   /** The result has the secret, which nothing but a rotation gives out again. */
@@ -26,11 +27,17 @@ export interface Endpoints<Fields = NewEndpoint> {
   replay(id: string, options?: DryRun & { since?: Time }): Promise<ResultOf<'replayEndpoint'>>;
 }
 
+/** A whole number names the same tenant as it does to `enqueue`. */
+function withTextTenant<Fields extends object>(fields: Fields & { tenant?: Tenant }): Fields & { tenant?: string } {
+  const isNumber = typeof fields?.tenant === 'bigint' || Number.isSafeInteger(fields?.tenant);
+  return (isNumber ? { ...fields, tenant: String(fields.tenant) } : fields) as Fields & { tenant?: string };
+}
+
 // The id comes last, so that a request's body that is passed on whole cannot name another.
 export function endpointsOf(operate: Operate): Endpoints {
   return {
-    add: (endpoint) => operate('addEndpoint', endpoint),
-    list: (filter = {}) => operate('listEndpoints', filter),
+    add: (endpoint) => operate('addEndpoint', withTextTenant(endpoint)),
+    list: (filter = {}) => operate('listEndpoints', withTextTenant(filter)),
     get: (id) => operate('showEndpoint', { id }),
     update: (id, changes) => operate('updateEndpoint', { ...changes, id }),
     remove: (id) => operate('removeEndpoint', { id }),

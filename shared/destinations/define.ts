@@ -3,7 +3,7 @@ import type { Destination, DestinationOptions, Protocol, Reply, Verdict } from '
 /** 401 and 403 are among them because a corrected secret cures both. */
 const RETRIED_STATUSES = new Set([401, 403, 408, 425, 429]);
 
-export const NOT_FOLLOWED = 'The redirect is not followed: put the final URL in the config.';
+export const NOT_FOLLOWED = 'The redirect is not followed: use the final URL.';
 
 /** Reads a reply by its HTTP status alone. */
 export function classifyStatus({ status, text }: Pick<Reply, 'status' | 'text'>): Verdict {

@@ -28,6 +28,8 @@ export interface RequestContext {
   secret: string;
   /** The secret before the current one, for a day after a rotation. */
   previousSecret?: string;
+  /** Those before that one, where a customer's endpoint was rotated again within the day. */
+  olderSecrets?: string[];
   now: Date;
 }
 

@@ -19,14 +19,15 @@ export function checkSecretStrength(secret: string): string | undefined {
   return undefined;
 }
 
-function request({ event, secret, previousSecret, now }: RequestContext): OutgoingRequest {
+function request({ event, secret, previousSecret, olderSecrets = [], now }: RequestContext): OutgoingRequest {
   const timestamp = String(Math.floor(now.getTime() / 1000));
   const body = `{"type":${JSON.stringify(event.topic)},"timestamp":"${event.occurredAt.toISOString()}","data":${event.json}}`;
   const sign = (key: string): string =>
     createHmac('sha256', Buffer.from(key.replace(/^whsec_/, ''), 'base64'))
       .update(`${event.id}.${timestamp}.${body}`)
       .digest('base64');
-  const signature = (previousSecret ? [secret, previousSecret] : [secret]).map((key) => `v1,${sign(key)}`).join(' ');
+  const keys = previousSecret ? [secret, previousSecret, ...olderSecrets] : [secret];
+  const signature = keys.map((key) => `v1,${sign(key)}`).join(' ');
   return { headers: { 'webhook-id': event.id, 'webhook-timestamp': timestamp, 'webhook-signature': signature }, body };
 }
 

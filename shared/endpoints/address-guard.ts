@@ -1,7 +1,7 @@
 import ipaddr from 'ipaddr.js';
 import { PushboxError } from '../errors.ts';
 
-const MAX_URL_LENGTH = 2048;
+export const MAX_URL_LENGTH = 2048;
 
 type Address = ipaddr.IPv4 | ipaddr.IPv6;
 type Range = [Address, number];
@@ -58,10 +58,13 @@ export interface UrlRules extends AddressGuard {
 export function checkEndpointUrl(text: string, rules: UrlRules = {}): URL {
   const refuse = (reason: string): PushboxError => new PushboxError('invalid_input', `The URL ${reason}.`);
   const tooLong = `is longer than ${MAX_URL_LENGTH} characters`;
-  const typed = text.trim();
-  if (typed.length > MAX_URL_LENGTH) throw refuse(tooLong);
+  if (text.trim().length > MAX_URL_LENGTH) throw refuse(tooLong);
+  // A URL that was copied from a page or a chat may bring invisible characters along.
+  const typed = text.trim().replace(/^[\s\p{Cf}]+|[\s\p{Cf}]+$/gu, '');
   if (!/^https?:\/\//i.test(typed) || !URL.canParse(typed))
     throw refuse('must be a whole one, such as https://example.com/hooks');
+  // The parser would take either for one URL, which leads nowhere.
+  if (/(^https?:\/\/|\s)https?:\/\//i.test(typed)) throw refuse('begins twice. Give one URL, with one https://');
   // The parser turns every spelling of an address, such as 0x7f.1 or 2130706433, into the usual one.
   const url = new URL(typed);
   url.hash = '';

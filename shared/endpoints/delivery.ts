@@ -1,12 +1,19 @@
 import type { ResolvedConfig, ResolvedDestination } from '../config/resolve.ts';
 import { noteProblem } from '../deployment/problems.ts';
 import type { Services } from '../deployment/services.ts';
+import { describeError } from '../errors.ts';
 import type { ClaimedTask } from '../task/claim.ts';
 import type { Attempted, Outcome } from '../task/record.ts';
 import { isCustomer } from './route.ts';
-import { type Contents, deriveKey, lostKeyProblem, type Sealed, unsealAll } from './sealing.ts';
-
-const LOST_KEY_WAIT_MS = 30_000;
+import {
+  type Contents,
+  deriveKey,
+  LOST_KEY_WAIT_MS,
+  lostKeyProblem,
+  type Sealed,
+  unseal,
+  unsealAll,
+} from './sealing.ts';
 
 export interface Customer {
   tenant: string;
@@ -30,9 +37,18 @@ export async function loadCustomers(
      from pushbox.endpoint where id = any($1) and sealed is not null and disabled_for is null`,
     [tasks.map(({ endpoint }) => endpoint)],
   );
-  const opened = await unsealAll(services, name, deriveKey(secret), rows);
-  if (opened.includes(undefined))
-    await noteProblem(services.db, { subject: name, activity: 'dispatch', detail: lostKeyProblem(name) }, 90);
+  const key = deriveKey(secret);
+  let failure: string | undefined;
+  // The endpoints that need no earlier key must not wait for one.
+  const opened = await unsealAll(services, name, key, rows).catch((error: unknown) => {
+    failure = `An earlier key of its endpoints cannot be read from SSM (${describeError(error)})`;
+    return rows.map((row) => unseal(key, row));
+  });
+  const closed = rows[opened.indexOf(undefined)];
+  if (closed) {
+    const detail = failure ?? lostKeyProblem(closed, name);
+    await noteProblem(services.db, { subject: name, activity: 'dispatch', detail }, 90);
+  }
   return new Map(rows.map((row, index) => [row.id, { ...row, contents: opened[index] }]));
 }
 

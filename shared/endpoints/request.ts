@@ -1,6 +1,7 @@
 import type { ResolvedDestination, ResolvedTopic } from '../config/resolve.ts';
 import { buildRequest, type HttpRequest } from '../delivery/request.ts';
 import type { OutgoingEvent } from '../destinations/types.ts';
+import { uncommonSegments } from '../masking/url.ts';
 import type { Settings } from '../switch/settings.ts';
 import type { Contents } from './sealing.ts';
 
@@ -9,17 +10,28 @@ export async function buildCustomerRequest(
   destination: ResolvedDestination,
   topic: Pick<ResolvedTopic, 'path'>,
   event: OutgoingEvent,
-  { url, headers, secret, previous }: Contents,
+  { url, headers, secret, previous = [] }: Contents,
   settings: Settings,
   now: Date,
 ): Promise<HttpRequest> {
-  const previousSecret = previous && now.getTime() < previous.until ? previous.secret : undefined;
-  // The operator's headers, and those of `request`, win over the customer's.
-  const customer = { ...destination, url: new URL(url), headers: { ...headers, ...destination.headers } };
+  const [previousSecret, ...olderSecrets] = previous.flatMap((each) => (now.getTime() < each.until ? each.secret : []));
+  const customer: ResolvedDestination = {
+    ...destination,
+    url: new URL(url),
+    // The operator's headers, and those of `request`, win over the customer's.
+    headers: { ...headers, ...destination.headers },
+    request: (context) => destination.request({ ...context, olderSecrets }),
+  };
   const request = await buildRequest(customer, topic, event, { ...settings, secret, previousSecret }, now);
   return {
     ...request,
     guard: { allow: destination.endpoints?.allow },
-    secrets: [...(request.secrets ?? []), secret, previous?.secret ?? secret, ...Object.values(headers)],
+    secrets: [
+      ...(request.secrets ?? []),
+      secret,
+      ...previous.map((each) => each.secret),
+      ...Object.values(headers),
+      ...uncommonSegments(customer.url),
+    ],
   };
 }

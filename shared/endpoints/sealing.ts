@@ -1,4 +1,5 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
+import type { ParameterStore } from '../aws/parameter-store.ts';
 import { parameterNames } from '../deployment/names.ts';
 import type { Services } from '../deployment/services.ts';
 import { PushboxError } from '../errors.ts';
@@ -6,14 +7,16 @@ import { PushboxError } from '../errors.ts';
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
+/** How long a key that SSM did not have is not asked for again. */
+export const LOST_KEY_WAIT_MS = 30_000;
 
 /** What the database holds of an endpoint only in encrypted form. */
 export interface Contents {
   url: string;
   headers: Record<string, string>;
   secret: string;
-  /** The secret before a rotation, and until when it signs too, in milliseconds. */
-  previous?: { secret: string; until: number };
+  /** The secrets before its rotations, newest first, and until when each signs too, in milliseconds. */
+  previous?: { secret: string; until: number }[];
 }
 
 export interface Key {
@@ -84,23 +87,43 @@ export async function readKey(
   );
 }
 
+/** The earlier keys by id, or until when one counts as lost. A call to SSM for each batch would use up its rate. */
+const earlierKeys = new WeakMap<ParameterStore, Map<string, Key | number>>();
+
 /**
  * Opens rows with the present key, or with the earlier version that sealed them, which SSM keeps. So a rotation that was
  * cut short loses nothing, and nor does a backup from before it. Undefined for a row whose key is gone.
  */
 export async function unsealAll(
-  { config, parameters }: KeyServices,
+  { config, parameters, clock }: KeyServices & Pick<Services, 'clock'>,
   destination: string,
-  present: Key,
+  present: Key & { version?: number },
   rows: Sealed[],
 ): Promise<(Contents | undefined)[]> {
-  const name = parameterNames(config.stage, destination).secret;
-  const versions = new Set(rows.filter(({ keyId }) => keyId !== present.id).map((row) => `${name}:${row.keyVersion}`));
-  const earlier = versions.size > 0 ? [...(await parameters.get([...versions], true)).values()] : [];
-  const keys = [present, ...earlier.map(({ value }) => deriveKey(value.trim()))];
-  return rows.map((row) => unseal(keys.find(({ id }) => id === row.keyId) ?? present, row));
+  const known = earlierKeys.get(parameters) ?? new Map<string, Key | number>();
+  earlierKeys.set(parameters, known);
+  const wanted = rows.filter(({ keyId }) => {
+    const key = known.get(keyId) ?? 0;
+    return keyId !== present.id && typeof key === 'number' && key <= clock.now();
+  });
+  if (wanted.length > 0) {
+    const name = parameterNames(config.stage, destination).secret;
+    const versions = new Set(wanted.map(({ keyVersion }) => Number(keyVersion)));
+    // A parameter that was made again counts its versions anew, so a row may name the wrong one.
+    if (present.version && present.version > 1) versions.add(present.version - 1);
+    const found = await parameters.get(
+      [...versions].map((version) => `${name}:${version}`),
+      true,
+    );
+    for (const { keyId } of wanted) known.set(keyId, clock.now() + LOST_KEY_WAIT_MS);
+    for (const key of [...found.values()].map(({ value }) => deriveKey(value.trim()))) known.set(key.id, key);
+  }
+  return rows.map((row) => {
+    const key = known.get(row.keyId);
+    return unseal(typeof key === 'object' ? key : present, row);
+  });
 }
 
-export function lostKeyProblem(destination: string): string {
-  return `Some endpoints were encrypted with a key that SSM no longer has. Store that key again with: pushbox secret set ${destination}`;
+export function lostKeyProblem({ name }: Owner, destination: string): string {
+  return `${name} cannot be decrypted, nor can any other endpoint whose key SSM no longer has. Remove it, or store that key again with: pushbox secret set ${destination}`;
 }

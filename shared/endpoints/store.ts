@@ -9,6 +9,7 @@ export type DisabledFor = 'gone' | 'failing' | 'manual';
 
 /** What can be changed of an endpoint, as it is stored. */
 export interface EndpointValues extends Pick<Sealed, 'sealed' | 'keyId' | 'keyVersion'> {
+  /** Only its origin shows. */
   maskedUrl: string;
   description: string | null;
   topics: string[] | null;
@@ -29,7 +30,11 @@ export interface StoredEndpoint extends Sealed, EndpointValues {
 const STATE =
   "case when disabled_for is not null then 'disabled' when failing_since is not null then 'failing' else 'active' end";
 
-const COLUMNS = `id::text, name, tenant, destination, masked_url as "maskedUrl", description, topics, rate, ${STATE} as state,
+/** A topic may have been renamed since it was chosen. */
+const TOPICS = `case when topics is not null
+  then array(select coalesce(pushbox.installed_topics() -> topic ->> 'name', topic) from unnest(topics) topic) end`;
+
+const COLUMNS = `id::text, name, tenant, destination, masked_url as "maskedUrl", description, ${TOPICS} as topics, rate, ${STATE} as state,
   created_at as "createdAt", failing_since as "failingSince", disabled_at as "disabledAt", disabled_for as "disabledFor",
   sealed, key_id as "keyId", key_version as "keyVersion"`;
 
@@ -38,10 +43,10 @@ export interface EndpointFilter {
   tenant?: string;
   destination?: string;
   state?: EndpointState;
-  /** Within its id, tenant, URL or description, in any letter case. */
-  search?: string;
-  /** Not sealed with this key. */
-  otherKeyThan?: string;
+  /** One of these is within its id, tenant, origin or description, in any letter case. */
+  search?: string[];
+  /** Not sealed with this key, or not marked with this version of it. */
+  otherKeyThan?: { id: string; version: number };
 }
 
 /** Newest first. A removed endpoint is never found. */
@@ -50,14 +55,15 @@ export function findEndpoints(
   { name, tenant, destination, state, search, otherKeyThan }: EndpointFilter,
   { after, limit }: { after?: string; limit: number },
 ): Promise<StoredEndpoint[]> {
+  const literals = search?.map((text) => `***=${text}`);
   return db.query(
     `select ${COLUMNS} from pushbox.endpoint e
      where sealed is not null and ($1::text is null or name = $1) and ($2::text is null or tenant = $2)
        and ($3::text is null or destination = $3) and ($4::text is null or ${STATE} = $4)
-       and ($5::text is null or concat_ws(' ', name, tenant, masked_url, description) ~* ('***=' || $5))
-       and ($6::text is null or key_id <> $6) and ($7::bigint is null or e.id < $7)
-     order by e.id desc limit $8`,
-    [name, tenant, destination, state, search, otherKeyThan, after, limit],
+       and ($5::text[] is null or concat_ws(' ', name, tenant, masked_url, description) ~* any($5))
+       and ($6::text is null or (key_id, key_version) <> ($6, $7::bigint)) and ($8::bigint is null or e.id < $8)
+     order by e.id desc limit $9`,
+    [name, tenant, destination, state, literals, otherKeyThan?.id, otherKeyThan?.version, after, limit],
     SEARCH_TIMEOUT_MS,
   );
 }
@@ -143,23 +149,25 @@ export interface EndpointAttempt extends Omit<Attempt, 'receipt' | 'warnings'> {
   eventId: string;
 }
 
-/** Newest first. */
+/** Newest first. `forTenant` leaves out the words of the application's own code, such as why `body` skipped a task. */
 export function findEndpointAttempts(
   db: Database,
   id: string,
-  { after, limit, failed }: { after?: string; limit: number; failed?: boolean },
+  { after, limit, failed, forTenant }: { after?: string; limit: number; failed?: boolean; forTenant: boolean },
 ): Promise<EndpointAttempt[]> {
   const [micros, task] = after?.split('-') ?? [];
   return db.query(
     `select (extract(epoch from a.started_at) * 1e6)::bigint || '-' || a.task_id as id, t.key, t.topic, a.event_id as "eventId",
-       a.number as attempt, a.started_at as "startedAt", a.duration_ms as "durationMs", a.outcome, a.status, a.code, a.message
+       a.number as attempt, a.started_at as "startedAt", a.duration_ms as "durationMs", a.outcome, a.status, a.code,
+       case when not ($6 and (pushbox.needs_operator(a.endpoint, a.code) or (a.outcome = 'skipped' and a.status is null)))
+         then a.message end as message
      from (
        select * from pushbox.attempt where endpoint = $1 and (not $2 or outcome not in ('delivered', 'skipped'))
          and ($3::bigint is null or (started_at, task_id) < (timestamptz 'epoch' + $3 * interval '1 microsecond', $4::bigint))
        order by started_at desc, task_id desc limit $5) a,
      lateral (select key, topic from pushbox.task where id = a.task_id limit 1) t
      order by a.started_at desc, a.task_id desc`,
-    [id, failed === true, micros, task, limit],
+    [id, failed === true, micros, task, limit, forTenant],
     SEARCH_TIMEOUT_MS,
   );
 }

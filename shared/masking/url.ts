@@ -1,6 +1,7 @@
 // Many receivers put the credential in the URL. Nothing marks it there, so whatever does not read as words is one.
 import { MASK } from './redaction.ts';
 import { unescaped } from './text.ts';
+import { COMMON_WORDS } from './vocabulary.ts';
 
 const NAMES_A_CREDENTIAL = /secret|token|passw|(^|[^a-z]|api)key/i;
 
@@ -38,6 +39,12 @@ function segmentsOf(url: URL): { text: string; token: boolean }[] {
 export function tokensInUrl(url: URL): string[] {
   const inPath = segmentsOf(url).flatMap(({ text, token }) => (token ? [text] : []));
   return [...inPath, ...[...url.searchParams].map(([name, value]) => value || name)];
+}
+
+/** For a URL that is kept secret whole: the parts of its path, but for those that any receiver's might have. */
+export function uncommonSegments({ pathname }: URL): string[] {
+  const isCommon = (word: string): boolean => /^(web)?hooks?$/.test(word) || COMMON_WORDS.has(word.replace(/s$/, ''));
+  return pathname.split('/').filter((segment) => segment.length > 3 && !isCommon(segment.toLowerCase()));
 }
 
 /** A URL as it may be shown: with no password, query or token. `mask` is given each of its other parts. */

@@ -25,7 +25,7 @@ export const filterSchema = z._default(
     orderKey: text,
     // Two spellings are two tenants.
     tenant: z.optional(z.string().check(filled)),
-    endpoint: text,
+    endpoint: z.optional(z.string().check(z.trim(), z.toLowerCase(), filled)),
     traceId: text,
     failedSince: time,
     from: time,

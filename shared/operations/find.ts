@@ -22,7 +22,7 @@ export const taskFields = {
   /** Chooses among the tasks of a key that has several receivers. */
   taskId: z.optional(z.string().check(z.regex(/^\d{1,18}$/, 'must be a number'))),
   destination: z.optional(typedText),
-  endpoint: z.optional(typedText),
+  endpoint: z.optional(typedText.check(z.trim(), z.toLowerCase())),
 };
 
 export interface TaskName {

@@ -146,7 +146,7 @@ describe('a client that is bound to a tenant', () => {
     const { endpoints } = admin.forTenant(42);
     const [{ id }] = [
       await endpoints.add({ url: 'https://a.example/a' }),
-      await endpoints.add({ url: 'https://a.example/b' }),
+      await admin.endpoints.add({ tenant: 42, url: 'https://a.example/b' }),
     ];
     const statuses = { before: 400, dead: 400, retrying: 503, fine: 200 };
     stack.receiver.script(({ json }) => statuses[json.data.id]);

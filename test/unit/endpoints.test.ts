@@ -1,8 +1,11 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { resolveConfig } from '../../shared/config/resolve.ts';
 import { toEvent } from '../../shared/delivery/request.ts';
+import { defineFunctions } from '../../shared/deployment/definitions.ts';
+import { loadCustomers } from '../../shared/endpoints/delivery.ts';
+import { instantSchema } from '../../shared/endpoints/operations/fields.ts';
 import { buildCustomerRequest } from '../../shared/endpoints/request.ts';
-import { deriveKey, seal, unseal } from '../../shared/endpoints/sealing.ts';
+import { deriveKey, seal, unseal, unsealAll } from '../../shared/endpoints/sealing.ts';
 import { bearer, endpoints } from '../../shared/index.ts';
 
 const resolve = (options, topic = {}) =>
@@ -39,11 +42,59 @@ test("a call is guarded, keeps the operator's headers, and has the earlier signa
     url: 'https://a.example/',
     headers: { 'x-source': 'them' },
     secret: 'AAAA',
-    previous: { secret: 'BBBB', until: 1000 },
+    previous: [{ secret: 'BBBB', until: 1000 }],
   };
   const at = (ms) => buildCustomerRequest(destination, {}, event, contents, { previousSecret: 'CCCC' }, new Date(ms));
 
   const requests = [await at(999), await at(1000)];
   expect(requests[0]).toMatchObject({ guard: { allow: ['10.1.0.0/16'] }, headers: { 'x-source': 'us' } });
   expect(requests.map(({ headers }) => headers['webhook-signature'].split(' ').length)).toEqual([2, 1]);
+});
+
+function sealedBy(secret, id) {
+  const owner = { name: `ep_${id}`, tenant: 'acme' };
+  const key = deriveKey(secret);
+  return { id, ...owner, sealed: seal(key, owner, { secret }), keyId: key.id, keyVersion: String(id) };
+}
+
+test('SSM is asked once for an earlier key, and only now and then for one that it has lost', async () => {
+  let now = 0;
+  const get = vi.fn(async () => new Map([['1', { value: 'earlier' }]]));
+  const services = { config: { stage: 'local' }, parameters: { get }, clock: { now: () => now } };
+  const rows = [sealedBy('earlier', 1), sealedBy('lost', 2)];
+  for (now of [0, 1000, 60_000])
+    expect(await unsealAll(services, 'customers', deriveKey('present'), rows)).toEqual([
+      { secret: 'earlier' },
+      undefined,
+    ]);
+  expect(get.mock.calls.map(([names]) => names.map((name) => name.split(':')[1]))).toEqual([['1', '2'], ['2']]);
+});
+
+test('where SSM does not give an earlier key, the endpoints that need none go on', async () => {
+  const services = {
+    config: { stage: 'local' },
+    parameters: { get: () => Promise.reject(new Error()) },
+    clock: Date,
+    db: { query: async () => [sealedBy('earlier', 1), sealedBy('present', 2)] },
+  };
+  const customers = await loadCustomers(services, { name: 'customers' }, 'present', []);
+  expect([...customers.values()].map(({ contents }) => contents)).toEqual([undefined, { secret: 'present' }]);
+});
+
+test("a dispatcher has threads for more lookups than its customers' DNS can keep hanging", () => {
+  const { environment } = defineFunctions(resolve({})).find(({ name }) => name === 'dispatcher');
+  // A batch of ten every five seconds, and lookups that hang for thirty.
+  expect(environment.UV_THREADPOOL_SIZE / 2).toBeGreaterThan(60);
+});
+
+test("a replay's time may be spelt in any way that names its zone", () => {
+  for (const typed of [
+    ' 2027-01-31t08:00z',
+    '2027-01-31 16:00:00.000+08',
+    '2027-01-31 03:00 -0500',
+    '2027-01-31 08:00:00 UTC',
+  ])
+    expect(new Date(instantSchema.parse(typed)), typed).toEqual(new Date('2027-01-31T08:00:00Z'));
+  for (const typed of ['2027-01-31', '2027-01-31T08:00', '2027-02-31T08:00Z', null])
+    expect(() => instantSchema.parse(typed)).toThrow('with its zone');
 });

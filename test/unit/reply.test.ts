@@ -196,7 +196,7 @@ test.each([
 ])('a redirect to %s shows its target', async (location, target) => {
   expect(await stored({ name: 'Okafor' }, '', { status: 308, headers: { location } })).toMatchObject({
     outcome: 'dead',
-    message: `The redirect is not followed: put the final URL in the config. It points to ${target}`,
+    message: `The redirect is not followed: use the final URL. It points to ${target}`,
   });
 });
 

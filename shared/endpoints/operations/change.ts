@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod/mini';
 import { PushboxError } from '../../errors.ts';
-import { maskUrl } from '../../masking/url.ts';
+import { MASK } from '../../masking/redaction.ts';
 import { defineOperation, type OperationContext } from '../../operations/operation.ts';
 import { recordAction } from '../../operations/queries/actions.ts';
 import { checkEndpointHeaders } from '../customer-headers.ts';
@@ -19,6 +19,8 @@ import { checkTopics, checkUrl, chooseSecret, endpointId, optionalFields, tenant
 import { findEndpointsDestination, readEndpoint, requireContents, requireEndpoint, tenantOf } from './find.ts';
 
 const ROTATION_GRACE_MS = 86_400_000;
+/** Each adds a signature to every call. */
+const MOST_PREVIOUS = 9;
 const CLEAR_PAGE = 5000;
 const CLEAR_RESERVE_MS = 30_000;
 
@@ -31,7 +33,8 @@ async function sealedValues(
   contents: Contents,
 ): Promise<Omit<EndpointValues, keyof Plain>> {
   const key = await readKey(context, owner.destination);
-  const maskedUrl = maskUrl(new URL(contents.url));
+  // A path may be a credential though it reads as words, as a topic at a notification service is.
+  const maskedUrl = `${new URL(contents.url).origin}/${MASK}`;
   return { sealed: seal(key, owner, contents), keyId: key.id, keyVersion: String(key.version), maskedUrl };
 }
 
@@ -61,7 +64,7 @@ export const addEndpoint = defineOperation({
     destination: z.optional(z.string()),
     tenant: z.optional(tenantSchema),
     url: z.string({ error: 'must be given' }),
-    secret: z.optional(z.string()),
+    secret: z.nullish(z.string()),
     ...optionalFields,
   }),
   async run(context, input) {
@@ -111,19 +114,27 @@ export const updateEndpoint = defineOperation({
   },
 });
 
+/** Each earlier secret keeps its day: after a rotation that was repeated, the receiver still has the first. */
+function rotated(contents: Contents, secret: string, now: number): Contents {
+  const isOther = (other: string): boolean => other.replace(/^whsec_/, '') !== secret.replace(/^whsec_/, '');
+  const previous = [{ secret: contents.secret, until: now + ROTATION_GRACE_MS }, ...(contents.previous ?? [])].filter(
+    (each) => each.until > now && isOther(each.secret),
+  );
+  return { ...contents, secret, previous: previous.slice(0, MOST_PREVIOUS) };
+}
+
 /** For a day, calls are signed with the secret before too. */
 export const rotateEndpointSecret = defineOperation({
   forTenants: true,
-  input: z.strictObject({ id: endpointId, secret: z.optional(z.string()) }),
+  input: z.strictObject({ id: endpointId, secret: z.nullish(z.string()) }),
   async run(context, input) {
     const secret = chooseSecret(input.secret);
-    const until = context.clock.now() + ROTATION_GRACE_MS;
     const { row, after } = await edit(context, input.id, (_, contents) => ({
-      contents:
-        contents.secret === secret ? contents : { ...contents, secret, previous: { secret: contents.secret, until } },
+      contents: rotated(contents, secret, context.clock.now()),
     }));
     await note(context, row, 'rotate');
-    return { id: row.name, secret, previousUntil: after.previous ? new Date(after.previous.until) : null };
+    const [previous] = after.previous ?? [];
+    return { id: row.name, secret, previousUntil: previous ? new Date(previous.until) : null };
   },
 });
 

@@ -4,7 +4,7 @@ import * as z from 'zod/mini';
 import type { ResolvedConfig, ResolvedDestination } from '../../config/resolve.ts';
 import { checkSecret, checkSecretStrength } from '../../destinations/webhook.ts';
 import { PushboxError } from '../../errors.ts';
-import { checkEndpointUrl } from '../address-guard.ts';
+import { checkEndpointUrl, MAX_URL_LENGTH } from '../address-guard.ts';
 
 function text(most: number): z.ZodMiniString<string> {
   const error = `must have 1 to ${most} characters`;
@@ -13,10 +13,34 @@ function text(most: number): z.ZodMiniString<string> {
 
 /** It is compared as it is: two spellings are two tenants. */
 export const tenantSchema = text(200);
-export const searchSchema = text(300);
+/** A blank one, as from an empty field of a form, finds all. */
+export const searchSchema = z
+  .string()
+  .check(z.trim(), z.regex(new RegExp(`^[^\\0\\p{Cs}]{0,${MAX_URL_LENGTH}}$`, 'u'), 'must be no longer than a URL'));
 export const endpointId = z.pipe(
   text(300),
   z.transform((id: string) => id.trim().toLowerCase()),
+);
+
+const timeError = 'must be a time with its zone, such as 2027-01-31T22:00:00Z';
+
+/** An instant as languages and databases print one. Without its zone it would be a guess. */
+export const instantSchema = z.pipe(
+  z.pipe(
+    z.string({ error: timeError }).check(z.maxLength(100, timeError)),
+    z.transform((typed: string) =>
+      typed
+        .trim()
+        .toUpperCase()
+        .replace(
+          /^([\d-]{10})[T ](\d\d:\d\d)(:[\d.]+)? ?/,
+          (_, day, time, seconds = ':00') => `${day}T${time}${seconds}`,
+        )
+        .replace(/(?<=\d)(UTC|GMT)$/, 'Z')
+        .replace(/(?<=T.*)([+-]\d\d)(\d\d)?$/, (_, hours, minutes = '00') => `${hours}:${minutes}`),
+    ),
+  ),
+  z.iso.datetime({ offset: true, error: timeError }),
 );
 
 const rateError = 'must be a number of calls a second, from 0.001 to 100,000';
@@ -54,9 +78,10 @@ export function checkTopics(config: ResolvedConfig, destination: string, typed: 
 }
 
 /** An imported secret, or a new one. */
-export function chooseSecret(typed: string | undefined): string {
-  if (typed === undefined) return `whsec_${randomBytes(32).toString('base64')}`;
+export function chooseSecret(typed: string | null | undefined): string {
+  if (typed === undefined || typed === null) return `whsec_${randomBytes(32).toString('base64')}`;
   const secret = typed.trim();
+  if (secret === '') throw new PushboxError('invalid_input', 'The secret is blank. Leave it out to get a new one.');
   const problem = checkSecret(secret) ?? checkSecretStrength(secret);
   if (problem) throw new PushboxError('invalid_input', `The secret ${problem}`);
   return secret;

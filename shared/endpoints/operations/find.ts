@@ -1,5 +1,6 @@
 import type { ResolvedDestination } from '../../config/resolve.ts';
 import { PushboxError } from '../../errors.ts';
+import { maskUrl } from '../../masking/url.ts';
 import { findNamed, type OperationContext } from '../../operations/operation.ts';
 import { type Contents, lostKeyProblem, readKey, unsealAll } from '../sealing.ts';
 import { type DisabledFor, type EndpointState, findEndpoints, type StoredEndpoint } from '../store.ts';
@@ -32,7 +33,7 @@ function toEndpoint(row: StoredEndpoint, contents: Contents | undefined): Endpoi
     tenant,
     destination,
     url: contents?.url ?? maskedUrl,
-    maskedUrl,
+    maskedUrl: contents ? maskUrl(new URL(contents.url)) : maskedUrl,
     description,
     topics,
     headerNames: Object.keys(contents?.headers ?? {}),
@@ -77,7 +78,7 @@ export async function requireEndpoint({ db, tenant }: OperationContext, id: stri
 export async function requireContents(context: OperationContext, row: StoredEndpoint): Promise<Contents> {
   const [contents] = await unsealAll(context, row.destination, await readKey(context, row.destination), [row]);
   if (contents) return contents;
-  throw new PushboxError('unavailable', lostKeyProblem(row.destination));
+  throw new PushboxError('unavailable', lostKeyProblem(row, row.destination));
 }
 
 /** An endpoint that cannot be decrypted is still listed, so that it can be removed. */

@@ -1,9 +1,10 @@
 import * as z from 'zod/mini';
 import { limitSchema, rowId, toPage } from '../../operations/filter.ts';
 import { defineOperation } from '../../operations/operation.ts';
-import { ENDPOINT_STATES, findEndpointAttempts, findEndpoints } from '../store.ts';
+import { ENDPOINT_STATES, findEndpointAttempts } from '../store.ts';
 import { endpointId, searchSchema, tenantSchema } from './fields.ts';
-import { describeEndpoints, findEndpointsDestination, readEndpoint, requireEndpoint, tenantOf } from './find.ts';
+import { findEndpointsDestination, readEndpoint, requireEndpoint, tenantOf } from './find.ts';
+import { searchEndpoints } from './search.ts';
 
 /** Newest first. `next`, where there is one, is the `after` of the following page. */
 export const listEndpoints = defineOperation({
@@ -21,10 +22,9 @@ export const listEndpoints = defineOperation({
       destination: destination === undefined ? undefined : findEndpointsDestination(context, destination).name,
       tenant: tenantOf(context, tenant),
       state,
-      search: search?.trim(),
     };
-    const { rows, next } = toPage(await findEndpoints(context.db, filter, { after, limit: limit + 1 }), limit);
-    return { endpoints: await describeEndpoints(context, rows), next };
+    const { rows, next } = toPage(await searchEndpoints(context, filter, search, { after, limit: limit + 1 }), limit);
+    return { endpoints: rows.map(({ endpoint }) => endpoint), next };
   },
 });
 
@@ -45,7 +45,8 @@ export const listEndpointAttempts = defineOperation({
   }),
   async run(context, { id, failed, after, limit }) {
     const endpoint = await requireEndpoint(context, id);
-    const found = await findEndpointAttempts(context.db, endpoint.id, { failed, after, limit: limit + 1 });
+    const forTenant = context.tenant !== undefined;
+    const found = await findEndpointAttempts(context.db, endpoint.id, { failed, after, limit: limit + 1, forTenant });
     const { rows, next } = toPage(found, limit);
     return { attempts: rows.map(({ id: _, ...attempt }) => attempt), next };
   },

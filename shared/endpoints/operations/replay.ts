@@ -6,13 +6,13 @@ import { jobOperations, planAndStart } from '../../operations/jobs.ts';
 import { defineOperation, type OperationContext } from '../../operations/operation.ts';
 import type { TaskFilter } from '../../task/filter.ts';
 import { narrowCount, probeNow, type StoredEndpoint } from '../store.ts';
-import { endpointId } from './fields.ts';
+import { endpointId, instantSchema } from './fields.ts';
 import { requireEndpoint } from './find.ts';
 
 const input = z.strictObject({
   id: endpointId,
   /** Without it, all that it has missed. */
-  since: z.optional(z.iso.datetime({ offset: true, error: 'must be a time such as 2027-01-31T22:00:00Z' })),
+  since: z.optional(instantSchema),
   dryRun: z._default(z.boolean(), false),
 });
 

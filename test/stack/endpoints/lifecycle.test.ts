@@ -42,7 +42,7 @@ async function dump() {
 }
 
 describe('secrets', () => {
-  test('each endpoint is signed with its own, generated or imported, and with both after a rotation', async () => {
+  test('each endpoint is signed with its own, generated or imported, and with the earlier ones after rotations', async () => {
     const imported = `whsec_${Buffer.alloc(24, 'imported').toString('base64')}`;
     const [first, second] = [await site.add('s1'), await site.add('s2', { secret: ` ${imported}\n` })];
     const call = await send(first);
@@ -52,15 +52,16 @@ describe('secrets', () => {
     verify(imported, await send(second));
 
     const { secret, previousUntil } = await operate('rotateEndpointSecret', { id: first.id });
+    const again = await operate('rotateEndpointSecret', { id: first.id });
     const after = await send(first);
-    for (const each of [secret, first.secret]) verify(each, after);
+    for (const each of [again.secret, secret, first.secret]) verify(each, after);
     expect((Date.parse(previousUntil) - Date.now()) / 3_600_000).toBeCloseTo(24, 0);
   });
 
   test('neither the database nor the log holds one, though the receiver echoes them', async () => {
     const token = 'Zq81xKw77PvM3nB0';
     const endpoint = await site.add('echoed', { headers: { 'X-Api-Key': 'plain words here' } });
-    await operate('updateEndpoint', { id: endpoint.id, url: `${endpoint.url}/${token}?key=${token}x` });
+    await operate('updateEndpoint', { id: endpoint.id, url: `${endpoint.url}/${token}/purple-otter?key=${token}x` });
     endpoint.answer(({ headers, path }) => ({
       status: 400,
       body: `refused ${headers['x-api-key']} at ${path} for ${endpoint.secret}`,
@@ -69,7 +70,7 @@ describe('secrets', () => {
 
     const stored = await dump();
     expect(stored).toContain('refused');
-    for (const secret of [token, 'plain words here', endpoint.secret.slice(6), site.stack.secret.slice(6)])
+    for (const secret of [token, 'otter', 'plain words here', endpoint.secret.slice(6), site.stack.secret.slice(6)])
       expect(stored).not.toContain(secret);
   });
 
@@ -90,6 +91,24 @@ describe('secrets', () => {
       ...Object.values(before),
     );
     verify(endpoint.secret, await send(endpoint));
+  });
+
+  test('a key that was stored again under another version can be rotated, and a row that stays closed is named', async () => {
+    const [kept, broken] = [await site.add('restored'), await site.add('restored')];
+    const setKey = (secret) => operate('setSecret', { destination: 'customers', secret: secret.repeat(4) });
+    const versions = () => sql('select distinct key_version from pushbox.endpoint where name is not null');
+    await setKey('abcd1234');
+    const before = await versions();
+    await sql('update pushbox.endpoint set key_version = 77 where name is not null');
+    await setKey('abcd1234');
+    expect(await versions()).toEqual(before);
+
+    await sql('update pushbox.endpoint set key_version = 77 where name is not null');
+    await sql("update pushbox.endpoint set sealed = 'broken' where name = $1", broken.id);
+    expect((await setKey('efgh5678')).warning).toContain(`${broken.id} cannot be decrypted`);
+    verify(kept.secret, await send(kept));
+    await operate('removeEndpoint', { id: broken.id });
+    await sql('delete from pushbox.problem');
   });
 });
 
@@ -171,7 +190,9 @@ describe('managing', () => {
 
     expect(await operate('removeEndpoint', { id: endpoint.id })).toMatchObject({ ended: 2 });
     await endpoint.settles('discarded', 'skipped');
-    expect(await dump()).not.toContain(endpoint.url);
+    expect(await sql('select sealed, masked_url from pushbox.endpoint where name = $1', endpoint.id)).toEqual([
+      { sealed: null, masked_url: null },
+    ]);
     await expect(operate('setEndpointEnabled', { id: endpoint.id, enabled: true })).rejects.toMatchObject({
       code: 'not_found',
     });
@@ -189,6 +210,38 @@ describe('managing', () => {
 
     await site.stack.scan();
     expect(await endpoint.tasks()).toMatchObject([{ state: 'discarded', error_code: 'http_400' }]);
+  });
+
+  test('a search finds an endpoint by its URL as that was typed', async () => {
+    const url = 'https://Bücher.example/Hooks/größe?token=Zq81xKw77PvM3nB0';
+    const { id } = await site.add('org/7', { url });
+    await site.add('org/8', { url: 'https://bücher.example/other' });
+    const find = async (search) => (await operate('listEndpoints', { search })).endpoints.map((each) => each.id);
+    for (const search of [url, 'bücher.example/hooks', '/hooks/größe', ' ORG/7'])
+      expect(await find(search), search).toEqual([id]);
+    expect(await find('bücher.example')).toHaveLength(2);
+    expect(await find(' ')).toContain(id);
+  });
+
+  test("a tenant reads its receiver's words in an attempt, and not those of the application's code", async () => {
+    const endpoint = await site.add('curious');
+    endpoint.answer(() => ({ status: 400, body: 'no' }));
+    await send(endpoint);
+    const read = async (caller) =>
+      (await operate('listEndpointAttempts', { id: endpoint.id }, caller)).attempts[0].message;
+    expect(await read({ tenant: 'curious' })).toBe('no');
+    for (const [outcome, code] of [
+      ['skipped', 'skipped'],
+      ['retry', 'body_failed'],
+    ]) {
+      await sql(
+        'update pushbox.attempt set (outcome, code, status) = ($2, $3, null) where endpoint = (select id from pushbox.endpoint where name = $1)',
+        endpoint.id,
+        outcome,
+        code,
+      );
+      expect([await read({ tenant: 'curious' }), await read()]).toEqual([null, 'no']);
+    }
   });
 
   test('attempts come newest first, in pages that miss none', async () => {

@@ -22,12 +22,14 @@ describe('when a URL is added', () => {
 
   test.each(words('example.com localhost.example.com 8.8.8.8 172.32.0.1 [2606:4700::1] [64:ff9b::808:808]'))(
     'the host %s is taken',
-    (host) => expect(checkEndpointUrl(` HTTPS://${host}:443/a?b#c\n`).href).toBe(`https://${host}/a?b`),
+    (host) => expect(checkEndpointUrl(`\u200b HTTPS://${host}:443/a?b#c\n`).href).toBe(`https://${host}/a?b`),
   );
 
   test.each([
     ['http://example.com', 'must begin with https://'],
     ['example.com/hooks', 'must be a whole one'],
+    ['https://https://example.com', 'begins twice'],
+    ['https://a.example/, https://b.example/', 'begins twice'],
     ['file:///etc/hosts', 'must be a whole one'],
     ['https://a:b@example.com', 'user or a password'],
     ['https://example.com:0', 'port 0'],
@@ -118,6 +120,16 @@ describe('at each connect', () => {
       expect(calls[0].socket.servername).toBe(scheme === 'https' ? 'partner.test' : undefined);
     },
   );
+
+  test("a tunnel that does not open is the customer's outage, unless the proxy wants a login", async () => {
+    const proxy = await serve();
+    const statuses = [502, 403, 407];
+    proxy.server.on('connect', (_, socket) => socket.end(`HTTP/1.1 ${statuses.shift()} No\r\n\r\n`));
+    const request = await guarded({ url: 'https://127.0.0.2', proxy: proxy.url }, ['127.0.0.2']);
+
+    for (const code of ['connect_failed', 'connect_failed', 'proxy_failed'])
+      await expect(createHttp()(request, 20_000)).rejects.toMatchObject({ code });
+  });
 });
 
 describe("a customer's headers", () => {
