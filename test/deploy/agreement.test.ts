@@ -90,5 +90,9 @@ test('each queue has a mapping of its own into the dispatcher, which reports par
     ScalingConfig: { MaximumConcurrency },
   });
 
-  expect(deployed.all('Lambda::EventSourceMapping')).toMatchObject([mapping('billing', 4), mapping('crm', 2)]);
+  expect(deployed.all('Lambda::EventSourceMapping')).toMatchObject([
+    mapping('billing', 4),
+    mapping('crm', 2),
+    mapping('customers', 20),
+  ]);
 });

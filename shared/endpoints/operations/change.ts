@@ -64,7 +64,7 @@ export const addEndpoint = defineOperation({
     destination: z.optional(z.string()),
     tenant: z.optional(tenantSchema),
     url: z.string({ error: 'must be given' }),
-    secret: z.nullish(z.string()),
+    secret: z.nullish(z.string({ error: 'must be text' })),
     ...optionalFields,
   }),
   async run(context, input) {
@@ -94,7 +94,7 @@ export const addEndpoint = defineOperation({
 /** What is left out stays as it is. `headers` replaces them all. */
 export const updateEndpoint = defineOperation({
   forTenants: true,
-  input: z.strictObject({ id: endpointId, url: z.optional(z.string()), ...optionalFields }),
+  input: z.strictObject({ id: endpointId, url: z.optional(z.string({ error: 'must be text' })), ...optionalFields }),
   async run(context, { id, url, headers, topics, ratePerSecond, description }) {
     const { row, before, after } = await edit(context, id, (stored, contents) => ({
       contents: {
@@ -126,7 +126,7 @@ function rotated(contents: Contents, secret: string, now: number): Contents {
 /** For a day, calls are signed with the secret before too. */
 export const rotateEndpointSecret = defineOperation({
   forTenants: true,
-  input: z.strictObject({ id: endpointId, secret: z.nullish(z.string()) }),
+  input: z.strictObject({ id: endpointId, secret: z.nullish(z.string({ error: 'must be text' })) }),
   async run(context, input) {
     const secret = chooseSecret(input.secret);
     const { row, after } = await edit(context, input.id, (_, contents) => ({

@@ -51,7 +51,9 @@ export const optionalFields = {
   topics: z.nullish(z.array(z.string(), { error: 'must be a list of topics' }).check(z.maxLength(1000))),
   headers: z.nullish(z.record(z.string(), z.string({ error: 'must be text' }), { error: 'must be an object' })),
   ratePerSecond: z.nullish(z.number({ error: rateError }).check(z.gte(0.001, rateError), z.lte(100_000, rateError))),
-  description: z.nullish(z.string().check(z.trim(), z.regex(/^[^\0\p{Cs}]{0,200}$/u, descriptionError))),
+  description: z.nullish(
+    z.string({ error: 'must be text' }).check(z.trim(), z.regex(/^[^\0\p{Cs}]{0,200}$/u, descriptionError)),
+  ),
 };
 
 export function checkUrl({ allowHttp, endpoints }: ResolvedDestination, url: string): URL {
@@ -65,7 +67,8 @@ export function checkTopics(config: ResolvedConfig, destination: string, typed: 
     ({ kind, destinations }) => kind !== 'group' && destinations.includes(destination),
   );
   const list = `The topics are: ${offered.map(({ name }) => name).join(', ')}.`;
-  if (typed.length === 0) throw new PushboxError('invalid_input', `Name at least one topic, or none for all. ${list}`);
+  if (typed.length === 0)
+    throw new PushboxError('invalid_input', `Name at least one topic, or leave the list out for all. ${list}`);
   const names = typed.map((each) => {
     const wanted = each.trim();
     const topic =

@@ -26,7 +26,7 @@ export interface Endpoint {
   disabledFor: DisabledFor | null;
 }
 
-function toEndpoint(row: StoredEndpoint, contents: Contents | undefined): Endpoint {
+export function toEndpoint({ contents, ...row }: Opened): Endpoint {
   const { tenant, destination, maskedUrl, description, topics, state, createdAt, failingSince, disabledAt } = row;
   return {
     id: row.name,
@@ -81,8 +81,10 @@ export async function requireContents(context: OperationContext, row: StoredEndp
   throw new PushboxError('unavailable', lostKeyProblem(row, row.destination));
 }
 
+export type Opened = StoredEndpoint & { contents?: Contents };
+
 /** An endpoint that cannot be decrypted is still listed, so that it can be removed. */
-export async function describeEndpoints(context: OperationContext, rows: StoredEndpoint[]): Promise<Endpoint[]> {
+export async function openEndpoints(context: OperationContext, rows: StoredEndpoint[]): Promise<Opened[]> {
   const opened = new Map<string, Contents | undefined>();
   for (const destination of new Set(rows.map((row) => row.destination))) {
     const own = rows.filter((row) => row.destination === destination);
@@ -90,9 +92,10 @@ export async function describeEndpoints(context: OperationContext, rows: StoredE
     const contents = key ? await unsealAll(context, destination, key, own) : [];
     for (const [index, { id }] of own.entries()) opened.set(id, contents[index]);
   }
-  return rows.map((row) => toEndpoint(row, opened.get(row.id)));
+  return rows.map((row) => ({ ...row, contents: opened.get(row.id) }));
 }
 
 export async function readEndpoint(context: OperationContext, id: string): Promise<Endpoint> {
-  return (await describeEndpoints(context, [await requireEndpoint(context, id)]))[0] as Endpoint;
+  const [opened] = await openEndpoints(context, [await requireEndpoint(context, id)]);
+  return toEndpoint(opened as Opened);
 }

@@ -3,7 +3,7 @@ import { limitSchema, rowId, toPage } from '../../operations/filter.ts';
 import { defineOperation } from '../../operations/operation.ts';
 import { ENDPOINT_STATES, findEndpointAttempts } from '../store.ts';
 import { endpointId, searchSchema, tenantSchema } from './fields.ts';
-import { findEndpointsDestination, readEndpoint, requireEndpoint, tenantOf } from './find.ts';
+import { findEndpointsDestination, readEndpoint, requireEndpoint, tenantOf, toEndpoint } from './find.ts';
 import { searchEndpoints } from './search.ts';
 
 /** Newest first. `next`, where there is one, is the `after` of the following page. */
@@ -24,7 +24,7 @@ export const listEndpoints = defineOperation({
       state,
     };
     const { rows, next } = toPage(await searchEndpoints(context, filter, search, { after, limit: limit + 1 }), limit);
-    return { endpoints: rows.map(({ endpoint }) => endpoint), next };
+    return { endpoints: rows.map(toEndpoint), next };
   },
 });
 

@@ -1,12 +1,9 @@
 import { domainToASCII } from 'node:url';
 import type { OperationContext } from '../../operations/operation.ts';
 import { type EndpointFilter, findEndpoints } from '../store.ts';
-import { describeEndpoints, type Endpoint } from './find.ts';
+import { type Opened, openEndpoints } from './find.ts';
 
 const PAGE = 2000;
-
-/** `id` is the row's number, after which a list goes on. */
-type Found = { id: string; endpoint: Endpoint };
 
 /** A search as it was typed, and as a stored URL would spell it: with a name such as bücher.example in ASCII. */
 function spellingsOf(text: string): string[] {
@@ -23,20 +20,19 @@ export async function searchEndpoints(
   filter: EndpointFilter,
   text: string | undefined,
   { after, limit }: { after?: string; limit: number },
-): Promise<Found[]> {
+): Promise<Opened[]> {
   const spellings = text ? spellingsOf(text) : undefined;
   const search = spellings?.map((each) => each.replace(/(?<![:/])\/.*/s, ''));
   const inPaths = search?.some((each, index) => each !== spellings?.[index]);
-  const matches = ({ endpoint: { tenant, url, description } }: Found): boolean => {
-    const all = [tenant, url, description].join(' ').toLowerCase();
+  const matches = ({ tenant, contents, description }: Opened): boolean => {
+    const all = [tenant, contents?.url, description].join(' ').toLowerCase();
     return spellings?.some((each) => all.includes(each.toLowerCase())) ?? true;
   };
 
-  const found: Found[] = [];
+  const found: Opened[] = [];
   for (let from = after; ; ) {
     const rows = await findEndpoints(context.db, { ...filter, search }, { after: from, limit: inPaths ? PAGE : limit });
-    const endpoints = await describeEndpoints(context, rows);
-    const page = rows.map(({ id }, index) => ({ id, endpoint: endpoints[index] as Endpoint }));
+    const page = await openEndpoints(context, rows);
     if (!inPaths) return page;
     found.push(...page.filter(matches));
     if (found.length >= limit || rows.length < PAGE) return found.slice(0, limit);

@@ -61,7 +61,7 @@ describe('secrets', () => {
   test('neither the database nor the log holds one, though the receiver echoes them', async () => {
     const token = 'Zq81xKw77PvM3nB0';
     const endpoint = await site.add('echoed', { headers: { 'X-Api-Key': 'plain words here' } });
-    await operate('updateEndpoint', { id: endpoint.id, url: `${endpoint.url}/${token}/purple-otter?key=${token}x` });
+    await operate('updateEndpoint', { id: endpoint.id, url: `${endpoint.url}/${token}/silent-garden?key=${token}x` });
     endpoint.answer(({ headers, path }) => ({
       status: 400,
       body: `refused ${headers['x-api-key']} at ${path} for ${endpoint.secret}`,
@@ -70,7 +70,7 @@ describe('secrets', () => {
 
     const stored = await dump();
     expect(stored).toContain('refused');
-    for (const secret of [token, 'otter', 'plain words here', endpoint.secret.slice(6), site.stack.secret.slice(6)])
+    for (const secret of [token, 'garden', 'plain words here', endpoint.secret.slice(6), site.stack.secret.slice(6)])
       expect(stored).not.toContain(secret);
   });
 
