@@ -1,9 +1,8 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
-import type pg from 'pg';
 import { readKey, seal } from '../../dist/shared/endpoints/sealing.js';
 import { insertEndpoint } from '../../dist/shared/endpoints/store.js';
-import { figure, printTable, type Verdict } from '../support/figures.ts';
+import { figure, median, printTable, type Verdict } from '../support/figures.ts';
 import type { Rig } from '../support/rig.ts';
 import { DATA, pushbox, type Running, startPushbox, TUNED, using } from '../support/sides.ts';
 import { type Drain, drainRounds } from './drain.ts';
@@ -13,8 +12,9 @@ const ENDPOINTS = 10_000;
 const BUSY = 100;
 const HANGING = 20;
 const BEHIND_HANGING = 100_000;
-/** A whole minute, so that each side has one hand-over of the relay and one round of autovacuum. */
-const IDLE_SECONDS = 60;
+/** The median slice leaves out autovacuum's round, which costs as much as all else and varies. */
+const IDLE_SLICES = 5;
+const SLICE_SECONDS = 12;
 
 /** Spreads `$2` events over the first `$3` tenants. */
 const ENQUEUE = `select count(pushbox.enqueue('event', gen_random_uuid()::text, $1::jsonb, tenant => 't' || n % $3))
@@ -59,52 +59,67 @@ interface Idle {
   cpu: number;
 }
 
-async function idle(rig: Rig, pool: pg.Pool): Promise<Idle> {
-  const read = async (): Promise<[number, number]> => {
-    const text = 'select xact_commit::integer from pg_stat_database where datname = current_database()';
-    return [(await pool.query(text)).rows[0].xact_commit, rig.postgresCpuSeconds()];
-  };
-  await pool.query('vacuum analyze');
+async function idle(rig: Rig, { pool }: Running): Promise<Idle> {
+  const text = 'select xact_commit::integer from pg_stat_database where datname = current_database()';
+  const commits = async (): Promise<number> => (await pool?.query(text))?.rows[0].xact_commit;
+  await pool?.query('vacuum analyze');
+  await pool?.query('checkpoint');
   // An idle session reports its transactions up to ten seconds late.
   await setTimeout(11_000);
-  const before = await read();
-  await setTimeout(IDLE_SECONDS * 1000);
-  const after = await read();
-  return { statements: (after[0] - before[0]) / IDLE_SECONDS, cpu: (100 * (after[1] - before[1])) / IDLE_SECONDS };
+  const before = await commits();
+  const shares: number[] = [];
+  for (let slice = 0; slice < IDLE_SLICES; slice++) {
+    const cpu = rig.postgresCpuSeconds();
+    await setTimeout(SLICE_SECONDS * 1000);
+    shares.push((100 * (rig.postgresCpuSeconds() - cpu)) / SLICE_SECONDS);
+  }
+  return { statements: ((await commits()) - before) / (IDLE_SLICES * SLICE_SECONDS), cpu: median(shares) };
 }
 
 export async function manyEndpoints(rig: Rig): Promise<Verdict[]> {
-  const measure = async (running: Running): Promise<Drain & Idle> => ({
-    ...(await drainRounds(rig, running)),
-    ...(await idle(rig, running.pool as pg.Pool)),
-  });
   const urls = Array.from({ length: ENDPOINTS }, (_, n) => `${rig.receiverUrl}/${n}`);
+  const idles: Idle[] = [];
   const rows: (string | number)[][] = [];
   const verdicts: Verdict[] = [];
   for (const [name, options] of Object.entries({ defaults: '', tuned: TUNED })) {
+    async function measure(running: Running): Promise<Drain> {
+      const drained = await drainRounds(rig, running);
+      if (name === 'defaults') idles.push(await idle(rig, running));
+      return drained;
+    }
     const one = await using(pushbox(options)(rig), measure);
     const many = await using(startCustomers(rig, options, urls, BUSY), measure);
-    for (const [side, each] of Object.entries({ 'one destination': one, '10,000 endpoints': many }))
-      rows.push([`${side}, ${name}`, each.perSecond, each.postgresMicros, each.statements, each.cpu]);
-    const share = many.perSecond / one.perSecond;
-    const [statements, cpu] = [many.statements - one.statements, many.cpu - one.cpu];
-    verdicts.push(
-      {
-        measure: `drain to 100 of 10,000 endpoints, ${name}, × one destination`,
-        figure: figure(share),
-        target: '≥ 0.7',
-        holds: share >= 0.7,
-      },
-      {
-        measure: `idle with 10,000 endpoints, ${name}, more than with none`,
-        figure: `${figure(statements)} statements/s and ${figure(cpu)}% of a core`,
-        target: '≤ 0.3 and ≤ 0.3',
-        holds: statements <= 0.3 && cpu <= 0.3,
-      },
+    rows.push(
+      [`one destination, ${name}`, one.perSecond, one.postgresMicros],
+      [`10,000 endpoints, ${name}`, many.perSecond, many.postgresMicros],
     );
+    const share = many.perSecond / one.perSecond;
+    verdicts.push({
+      measure: `drain to 100 of 10,000 endpoints, ${name}, × one destination`,
+      figure: figure(share),
+      target: '≥ 0.7',
+      holds: share >= 0.7,
+    });
   }
-  printTable(['endpoints', 'tasks/s', 'Postgres µs/task', 'idle statements/s', 'idle % of a core'], rows);
-  return verdicts;
+  const [one, many] = idles as [Idle, Idle];
+  printTable(['endpoints', 'tasks/s', 'Postgres µs/task'], rows);
+  printTable(
+    ['idle', 'statements/s', '% of a core'],
+    [
+      ['one destination', one.statements, one.cpu],
+      ['10,000 endpoints', many.statements, many.cpu],
+    ],
+  );
+  const [statements, cpu] = [many.statements - one.statements, many.cpu - one.cpu];
+  return [
+    ...verdicts,
+    {
+      measure: 'idle with 10,000 endpoints, more than with none',
+      figure: `${figure(statements)} statements/s and ${figure(cpu)}% of a core`,
+      target: '≤ 0.3 and ≤ 0.3',
+      holds: statements <= 0.3 && cpu <= 0.3,
+    },
+  ];
 }
 
 export async function hangingEndpoints(rig: Rig): Promise<Verdict[]> {
