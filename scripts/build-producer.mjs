@@ -1,8 +1,19 @@
 // dist/producer is the package pushbox-producer. It is CommonJS, and so is also what Jest gets for pushbox/producer.
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { posix } from 'node:path';
 import { build } from 'esbuild';
 
 const FOLDER = 'dist/producer';
+
+/** The producer's page, for a package that has another name and none of the other pages. */
+function readme() {
+  return readFileSync('docs/producer.md', 'utf8')
+    .replaceAll('pushbox/producer', 'pushbox-producer')
+    .replace(
+      /\[([^\]]+)\]\((?!#|https?:)([^)#]+)[^)]*\)/g,
+      (_, text, path) => `${text} (pushbox's \`${posix.join('docs', path)}\`)`,
+    );
+}
 
 export async function buildProducer() {
   await build({
@@ -20,7 +31,7 @@ export async function buildProducer() {
   writeFileSync(`${FOLDER}/index.d.ts`, "export * from './types/producer/index.js';\n");
   cpSync('LICENSE', `${FOLDER}/LICENSE`);
   cpSync('node_modules/lossless-json/LICENSE.md', `${FOLDER}/lossless-json.LICENSE`);
-  cpSync('docs/producer.md', `${FOLDER}/README.md`);
+  writeFileSync(`${FOLDER}/README.md`, readme());
 
   const { version, license, engines } = JSON.parse(readFileSync('package.json', 'utf8'));
   const manifest = {

@@ -40,6 +40,16 @@ test('pushbox-producer takes under 1 MB besides pg', () => {
   expect(Object.keys(peerDependencies).filter((name) => !peerDependenciesMeta[name]?.optional)).toEqual(['pg']);
 });
 
+test("pushbox-producer's README imports that package, and links only to its own headings", () => {
+  const readme = readFileSync(join(modules, 'pushbox-producer/README.md'), 'utf8');
+  const anchors = [...readme.matchAll(/^#+ (.+)/gm)].map(([, title]) => `#${title.toLowerCase().replaceAll(' ', '-')}`);
+  const links = [...readme.matchAll(/\]\((?!https:)([^)]+)\)/g)].map(([, target]) => target);
+
+  expect(links.filter((target) => !anchors.includes(target))).toEqual([]);
+  expect(readme).toContain("import { createProducer } from 'pushbox-producer'");
+  expect(readme).toContain('`docs/source-topics.md`');
+});
+
 test('both packages work under Jest in CommonJS, with no configuration', async () => {
   writeFileSync(
     join(project, 'producer.test.js'),
