@@ -1,7 +1,8 @@
 -- A relay that falls asleep says so first and then looks for work once more. Whoever makes work commits it first and
 -- then asks whether the relay sleeps. So one of the two always sees the other.
 
--- Whether a job runs, a row waits for a lock, or a task is in flight or cannot wait for a check: it is due within `p_soon`, or would expire.
+-- Whether a job runs, a row is set aside, or a task is in flight or cannot wait for a check: it is due within `p_soon`, or would expire.
+-- A row that has been refused for as long as a check takes to come is left to the checks, or it would end all sleep.
 create or replace function pushbox.expects_work(p_soon interval, p_check_every interval) returns boolean
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
 declare
@@ -12,7 +13,8 @@ begin
     or exists (select from pushbox.slot where expires_at <= v_now + p_check_every + p_soon and (phase = 'later' and due_at < expires_at) is true)
     or exists (select from pushbox.job j, pushbox.next_pages(j, 'infinity') p where j.state = 'running' and p.allowed)
     or exists (
-      select from pushbox.topic t join pushbox.row_work w on w.topic = t.name where t.row_table is not null and w.fault = 'locked')
+      select from pushbox.topic t join pushbox.row_work w on w.topic = t.name
+      where t.row_table is not null and (w.fault = 'locked' or w.failing_since > v_now - p_check_every))
     or exists (select from pushbox.stream_heads() where pushbox.stream_opens_at(destination, endpoint, topic, lane) <= v_now + p_soon);
 end $$;
 

@@ -70,6 +70,24 @@ test("a deferred trigger that hangs is ended by the server's time limit", async 
   expect(await listRowFaults(w.db)).toMatchObject([{ rowIds: ['7'], fault: expect.stringContaining('57014') }]);
 });
 
+test.for(['processing', 'success'])(
+  'a relay that may sleep stays awake for a row that is refused the status %s, but not for ever',
+  async (status) => {
+    const w = await queue(7, {}, TRIGGERS[0][1](status));
+    const staysAwake = () => w.value("select pushbox.expects_work('1 minute', '15 minutes')");
+    await w.adopt();
+    await w.deliver('push:%');
+    await w.writeBack();
+    expect(await staysAwake()).toBe(true);
+
+    await w.travel('16 minutes');
+    expect(await staysAwake()).toBe(false);
+    expect(await w.value('select pushbox.table_chores(pushbox.now())'), 'a check tries it').toContain(
+      status === 'success' ? 'write-back/push' : 'adoption/push',
+    );
+  },
+);
+
 test('a row that could not be taken is no longer named once it is deleted', async () => {
   const w = await queue(7, {}, TRIGGERS[0][1]('processing'));
   await w.adopt();

@@ -15,6 +15,7 @@ export const findRowsSetAside: Finder = async (survey) =>
     const ids = `${count === 1 ? 'id' : 'ids'} ${rowIds.join(', ')}${count > rowIds.length ? ', …' : ''}`;
     const what = step === 'adoption' ? 'be taken for sending' : 'be given the outcome';
     const cause = fault === 'locked' ? 'another transaction holds the lock' : fault;
-    const problem = `For ${since(survey, from)}, ${counted(count, 'row')} of ${table} (${ids}) could not ${what}: ${cause}. Other rows go on, and each of these is tried again within a minute.`;
+    const when = survey.config.relay ? 'within a minute, or at each check while the relay sleeps' : 'within a minute';
+    const problem = `For ${since(survey, from)}, ${counted(count, 'row')} of ${table} (${ids}) could not ${what}: ${cause}. Other rows go on, and each of these is tried again ${when}.`;
     return { ...ofTopic(topic), code: 'rows_set_aside', problem };
   });
