@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
+import { messageIdentity } from '../../shared/aws/queues.ts';
 import { defineFunctions, defineQueues, leaseSeconds } from '../../shared/deployment/definitions.ts';
 import { unrelease } from '../../shared/task/release.ts';
 import { sweep } from '../../shared/task/work.ts';
 import { session } from '../support/database.ts';
-import { billingConfig, DELIVERED, FAILED, shareStore } from '../support/store.ts';
+import { asDatabase, billingConfig, DELIVERED, FAILED, shareStore } from '../support/store.ts';
 
 const store = shareStore();
 
@@ -157,6 +158,21 @@ test('the outcome of a call from a time that a restore has undone changes nothin
   const [current] = await store.claim(await store.release());
   for (const outcome of [DELIVERED, FAILED]) await store.record([{ ...current, holder: randomUUID() }], outcome);
   expect([await store.tasks(), await store.attempts()]).toMatchObject([[{ state: 'sending' }], []]);
+});
+
+test('a release that comes again after a restore has a dedup id of its own', async () => {
+  await store.reset();
+  await store.enqueue(1);
+  const lost = await session(store.url);
+  await lost.query('begin');
+  const [before] = await store.release(asDatabase(lost));
+  await lost.query('rollback');
+  await store.advance(1);
+
+  const [after] = await store.release();
+
+  expect(after).toMatchObject({ task: before.task, generation: before.generation });
+  expect(messageIdentity(after)).not.toBe(messageIdentity(before));
 });
 
 describe('the mirrored switch', () => {

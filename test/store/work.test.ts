@@ -1,4 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { beforeEach, expect, test } from 'vitest';
+import { release } from '../../shared/task/release.ts';
 import { keyOf, waitForWork } from '../../shared/task/work.ts';
 import { session } from '../support/database.ts';
 import { asDatabase, DELIVERED, eventually, shareStore } from '../support/store.ts';
@@ -49,6 +51,13 @@ test('work that is known, paused or not due ends no wait', async () => {
   expect(await waiting).toMatchObject({ streams: [], chores: ['promote'] });
 });
 
+test('a wait that looks only from remembered positions makes a full look once it has rested', async () => {
+  await store.enqueue(1);
+
+  expect((await look({ restMs: 60_000 })).streams).toEqual([]);
+  expect((await look({ restMs: 50, waitMs: 4000 })).streams).toMatchObject([{ topic: 'paid' }]);
+});
+
 test('under an old snapshot, a look from a remembered position passes no dead entries, and a full one finds late commits', async () => {
   const [analyst, late, relay] = [await session(store.url), await session(store.url), await session(store.url)];
   await analyst.query('begin isolation level repeatable read; select 1');
@@ -68,5 +77,14 @@ test('under an old snapshot, a look from a remembered position passes no dead en
   await relay.query('begin');
   expect((await look({ restMs: 60_000, recent: [head] }, asDatabase(relay))).streams).toEqual([head]);
   expect(await entriesRead()).toBeLessThan(5);
+  const admission = {
+    streams: [{ ...head, rivals: 1 }],
+    batchSize: 1,
+    least: 1,
+    leaseSeconds: 240,
+    holder: randomUUID(),
+  };
+  expect((await release(asDatabase(relay), store.destination, admission)).tasks).toMatchObject([{ task: head.id }]);
+  expect(await entriesRead()).toBeLessThan(10);
   expect(Number((await look({}, asDatabase(relay))).streams[0].id)).toBeLessThan(Number(head.id) - 1000);
 });
