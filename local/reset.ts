@@ -5,14 +5,14 @@ import type { LocalStack } from './stack.ts';
 /** The numbers of tasks go on, so a message that is still in a queue finds no task and is dropped. */
 const TABLES =
   `job_page job_id job_member job erasure line_change row_work table_row posted_row expansion source_row slot outcome
-  attempt event deferred_register action breaker problem`.split(/\s+/);
+  attempt event deferred_register bad_row action breaker problem`.split(/\s+/);
 
 const EMPTY = `
   ${TABLES.map((table) => `delete from pushbox.${table};`).join('\n')}
   delete from pushbox.endpoint where name is not null;
   update pushbox.endpoint set drained_at = default, throttled_at = null, wait_until = null, pace = null;
   update pushbox.destination set paused = false where paused;
-  update pushbox.route set since = pushbox.now(), scanned_to = null, long_scanned_to = null, scan_cursor = null, bad_rows = default`;
+  update pushbox.route set since = pushbox.now(), scanned_to = null, long_scanned_to = null, scan_cursor = null`;
 
 /** Forgets every event, task, endpoint, job and call. The application's own tables are left alone. */
 export async function resetStack({ db, receiver, sqs, destinations }: LocalStack): Promise<void> {

@@ -74,13 +74,24 @@ create table pushbox.route (
   scanned_to timestamptz,
   long_scanned_to timestamptz,
   scan_cursor jsonb,
-  -- The times of source rows that fail. Scans go past them, and try each again.
-  bad_rows jsonb not null default '{}',
   primary key (topic, destination)
 );
 insert into pushbox.route (topic, destination, endpoint, since, scanned_to, long_scanned_to)
 select t.name, t.destination, e.id, t.installed_at, t.scanned_to, t.long_scanned_to
 from pushbox.topic t join pushbox.endpoint e using (destination);
+
+-- The times of source rows that fail. Scans go past them, and try them again in turn.
+create table pushbox.bad_row (
+  topic text not null,
+  destination text not null,
+  source integer not null,
+  at timestamptz not null,
+  fault text not null,
+  tried_at timestamptz not null,
+  primary key (topic, destination, source, at),
+  foreign key (topic, destination) references pushbox.route on update cascade on delete cascade
+);
+create index bad_row_turn on pushbox.bad_row (topic, destination, tried_at, at);
 
 -- A topic's row stays for as long as the database does. `destination` is the first of its destinations.
 alter table pushbox.topic

@@ -69,17 +69,23 @@ export interface SourcePage {
   next?: SourceCursor;
 }
 
+/** The times ahead of a cursor that are known to fail, so that they need not be hemmed in again. */
+const BAD_TIMES = `(
+  select coalesce(range_agg(tstzrange(at, at, '[]')), '{}') from pushbox.bad_row
+  where $10 and topic = $1 and destination = $2 and source = $6 and at >= coalesce($7, $3) and at < $4)`;
+
 export async function readSourcePage(
   db: Database,
   route: Route & { sources: number },
-  period: Period,
+  period: Period & { pastBadRows?: boolean },
   cursor: SourceCursor,
   limit: number,
   timeoutMs = SOURCE_TIMEOUT_MS,
 ): Promise<SourcePage> {
   const { rows } = await db.bounded(
-    `select ids, span, to_json(next_at) as at, next_id as id from pushbox.source_page($1, $6, ${PERIOD}, $7, $8, $9)`,
-    [...periodValues(route, period), cursor.source, cursor.afterAt, cursor.afterId, limit],
+    `select ids, span, to_json(next_at) as at, next_id as id
+     from pushbox.source_page($1, $6, ${PERIOD} - ${BAD_TIMES}, $7, $8, $9)`,
+    [...periodValues(route, period), cursor.source, cursor.afterAt, cursor.afterId, limit, period.pastBadRows],
     { timeoutMs, readOnly: true },
   );
   const [{ ids, span, at, id }] = rows as [

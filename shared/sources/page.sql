@@ -21,8 +21,8 @@ begin
   execute format($sql$
     select coalesce(array_agg(id::text order by id) filter (where tied), '{}'),
       case when count(*) >= $2 then (array_agg(id::text order by id desc))[1] end
-    from (select s.id, s.changed_at = $1 as tied from (%s) s where s.id %s %s order by s.id fetch first %s rows with ties) stretch
-  $sql$, E'\n' || p_query || E'\n', v_after, case when v_tied < v_many then 'and s.changed_at = $1' end, v_many)
+    from (select s.id, s.changed_at = $1 as tied from (%s) s where %s s.id %s order by s.id fetch first %s rows with ties) stretch
+  $sql$, E'\n' || p_query || E'\n', case when v_tied < v_many then 's.changed_at = $1 and' end, v_after, v_many)
   into ids, next_id using p_at, v_many;
   next_id := coalesce(ids[p_limit], next_id);
   ids := ids[:p_limit];

@@ -14,11 +14,12 @@ create or replace function pushbox.rows_read() returns integer language sql immu
 -- The SQL for some ids' rows in one source. As an untyped literal, the ids take whatever type the column has today:
 -- casting the column would scan the whole table. With `p_newest` it reads each id's newest rows, and those within $2.
 create or replace function pushbox.source_rows_sql(
-  p_source pushbox.source, p_ids text[], p_details boolean, p_newest boolean, p_has_span boolean
+  p_source pushbox.source, p_ids text[], p_details boolean, p_newest boolean, p_has_span boolean, p_skipped jsonb
 ) returns text
 language plpgsql stable as $$
 declare
-  v_from text := format(E'from (\n%s\n) s', p_source.query);
+  v_from text := format(E'from (\n%s\n) s',
+    case when p_skipped is null then p_source.query else pushbox.query_without(p_source, p_skipped, p_ids, p_details) end);
   v_select text := format('select %s as source, s.id::text as id, s.changed_at, ', p_source.ordinal) || (
     select string_agg(format('%s::%s as %s',
       case when p_details and name = any(p_source.columns) then 's.' || name else 'null' end, type, name), ', ')
@@ -40,22 +41,35 @@ begin
   $sql$, p_source.ordinal, v_from, pushbox.rows_read()) end);
 end $$;
 
+-- The event of an id of which not even the times can be read.
+create or replace function pushbox.unread_event(p_id text, p_sqlstate text) returns pushbox.source_event
+language plpgsql stable as $$
+declare
+  v_event pushbox.source_event;
+begin
+  v_event.id := p_id;
+  v_event.changed_at := pushbox.now();
+  v_event.in_period := '{}';
+  v_event.error := jsonb_build_object('why', 'failed', 'sqlstate', p_sqlstate);
+  return v_event;
+end $$;
+
 -- Reads ids from a topic's sources. Without `p_details` it computes none of the optional columns.
 -- An id that cannot be read comes back with `error`, and does not fail the others. Where not even its times can be read,
--- it has no `digests`, and counts as within the period.
+-- it has no `digests`, and counts as within the period. The last two arguments are for its own second tries.
 create or replace function pushbox.read_source(
   p_topic text, p_ids text[], p_period tstzmultirange, p_details boolean, p_span tstzrange default null,
-  p_except_sources integer[] default '{}'
+  p_except_sources integer[] default '{}', p_skipped jsonb default null
 ) returns setof pushbox.source_event
 language plpgsql as $$
 declare
   v_rows text;
   v_events pushbox.source_event[];
-  v_unread pushbox.source_event;
+  v_shared boolean;
   v_unfit integer[];
   v_half integer := cardinality(p_ids) / 2;
 begin
-  select string_agg(pushbox.source_rows_sql(s, p_ids, p_details, t.kind <> 'once', p_span is not null), E'\nunion all\n')
+  select string_agg(pushbox.source_rows_sql(s, p_ids, p_details, t.kind <> 'once', p_span is not null, p_skipped), E'\nunion all\n')
   into v_rows from pushbox.source s join pushbox.topic t on t.name = s.topic
   where s.topic = p_topic and s.ordinal <> all(p_except_sources);
   if v_rows is null then return; end if;
@@ -81,33 +95,39 @@ begin
         ) digested group by id)
     $sql$, v_rows) into v_events using p_period, p_span;
   exception when others then
-    -- These classes concern the connection, the query or the server, and not one row.
-    if left(sqlstate, 2) in ('08', '0A', '25', '3F', '40', '42', '53', '55', '57', '58', 'XX') then raise; end if;
+    if not pushbox.may_be_one_row(sqlstate) then raise; end if;
+    if p_skipped is null then
+      select * into p_skipped, v_shared from pushbox.times_to_skip(p_topic);
+      if p_skipped <> '{}' then
+        v_events := array(select e from pushbox.read_source(p_topic, p_ids, p_period, p_details, p_span, '{}', p_skipped) e);
+        return query select * from unnest(v_events);
+        -- An id that was not found may be among the rows left out, and must not pass for one that is not in the source.
+        return query select e.* from (select unnest(p_ids) except select id from unnest(v_events)) i (id),
+          pushbox.unread_event(i.id, sqlstate) e where v_shared and i.id is not null;
+        return;
+      end if;
+    end if;
     if v_half > 0 then
-      return query select * from pushbox.read_source(p_topic, p_ids[:v_half], p_period, p_details, p_span);
-      return query select * from pushbox.read_source(p_topic, p_ids[v_half + 1:], p_period, p_details, p_span);
+      return query select * from pushbox.read_source(p_topic, p_ids[:v_half], p_period, p_details, p_span, '{}', p_skipped);
+      return query select * from pushbox.read_source(p_topic, p_ids[v_half + 1:], p_period, p_details, p_span, '{}', p_skipped);
       return;
     end if;
     v_unfit := array(
       select ordinal from pushbox.source where case when topic = p_topic then not pushbox.takes_id(query, p_ids[1]) end);
     if not v_unfit <@ p_except_sources then
-      return query select * from pushbox.read_source(p_topic, p_ids, p_period, p_details, p_span, v_unfit);
+      return query select * from pushbox.read_source(p_topic, p_ids, p_period, p_details, p_span, v_unfit, p_skipped);
     elsif p_details then
       return query select e.id, e.changed_at, e.snapshot, e.requires, e.order_key, e.deliver_at, e.subject, e.tenant, e.digests,
         e.in_period, jsonb_build_object('why', 'failed', 'sqlstate', sqlstate)
-      from pushbox.read_source(p_topic, p_ids, p_period, false, p_span, v_unfit) e;
+      from pushbox.read_source(p_topic, p_ids, p_period, false, p_span, v_unfit, p_skipped) e;
     elsif cardinality(p_ids) = 0 then
       raise;
     else
       -- What fails with no id at all is not this id's fault.
-      for v_rows in select query from pushbox.source where topic = p_topic loop
+      for v_rows in select pushbox.query_without(s, p_skipped, '{}', false) from pushbox.source s where topic = p_topic loop
         execute format(E'select from (\n%s\n) s where s.id = any(''{}'')', v_rows);
       end loop;
-      v_unread.id := p_ids[1];
-      v_unread.changed_at := pushbox.now();
-      v_unread.in_period := '{}';
-      v_unread.error := jsonb_build_object('why', 'failed', 'sqlstate', sqlstate);
-      return next v_unread;
+      return next pushbox.unread_event(p_ids[1], sqlstate);
     end if;
     return;
   end;

@@ -3,22 +3,14 @@ import type { Services } from '../deployment/services.ts';
 import { PushboxError } from '../errors.ts';
 import { PageSize } from '../postgres/pages.ts';
 import { readAndMirror } from '../switch/mirror.ts';
+import { type BadRows, countBadRows, forgetBadRow, nextBadRow, noteBadRow } from './bad-rows.ts';
 import { capture, type Route } from './capture.ts';
-import {
-  finishScan,
-  forgetBadRow,
-  listBadRows,
-  noteBadRow,
-  readScanState,
-  type ScanCursor,
-  type ScanState,
-  saveScanCursor,
-} from './scan-state.ts';
+import { finishScan, readScanState, type ScanCursor, type ScanState, saveScanCursor } from './scan-state.ts';
 import { type BadRow, isRowFault, readUpTo, type Step, type WalkCursor, walk, walkOf } from './walk.ts';
 
 export const SCAN_PAGE = 500;
-/** Each scan tries them all again. */
-const MOST_BAD_ROWS = 1000;
+/** A scan tries bad rows again until this many have failed. The next goes on with the others. */
+const MOST_FAILED_TRIES = 500;
 const DAY_MS = 86_400_000;
 
 export interface ScanResult {
@@ -71,7 +63,7 @@ export class RouteScan {
 
   private async *pages(long: boolean): AsyncGenerator<void> {
     const { config, db } = this.services;
-    const known = await listBadRows(db, this.route);
+    const known = await this.reportBadRows();
     // A scan that an earlier run began ends at that run's time, so a new one follows it.
     for (let resumed = true; resumed; ) {
       const state = await readScanState(db, this.route);
@@ -79,11 +71,20 @@ export class RouteScan {
       resumed = state.cursor !== null;
       yield* this.walkSources(state.cursor ?? planScan(state, config.scan, long));
     }
-    for (const row of known) yield* this.tryAgain(row);
+    for (let tried = 0, failed = 0; tried < known && failed < MOST_FAILED_TRIES; tried++) {
+      const row = await nextBadRow(db, this.route);
+      if (row && !(yield* this.tryAgain(row))) failed++;
+    }
 
-    const [first, ...others] = await listBadRows(db, this.route);
+    await this.reportBadRows();
     this.result.state = 'done';
-    if (first) this.result.error = describeBadRows(this.topic, first, others.length);
+  }
+
+  /** Returns how many there are. A scan that runs out of time names them too. */
+  private async reportBadRows(): Promise<number> {
+    const found = await countBadRows(this.services.db, this.route);
+    this.result.error = found && describeBadRows(this.topic, found);
+    return found?.count ?? 0;
   }
 
   private async *walkSources(start: ScanCursor): AsyncGenerator<void> {
@@ -92,8 +93,9 @@ export class RouteScan {
     for (let cursor = start; ; yield) {
       const step = await walk(db, this.route, cursor, this.page);
       await this.take(step, cursor);
-      if (step.bad && (await noteBadRow(db, this.route, step.bad)) > MOST_BAD_ROWS) {
-        throw new PushboxError('invalid_data', `Over ${MOST_BAD_ROWS} rows of its source fail with ${step.bad.fault}`);
+      if (step.bad) {
+        await noteBadRow(db, this.route, step.bad);
+        if (!this.result.error) await this.reportBadRows();
       }
       cursor = { from, to, long, ...(step.next ?? { source: cursor.source + 1 }) };
       if (cursor.source >= this.topic.sources.length) return finishScan(db, this.route, cursor);
@@ -101,18 +103,25 @@ export class RouteScan {
     }
   }
 
-  private async *tryAgain(row: BadRow): AsyncGenerator<void> {
+  /** Returns whether the row is mended. */
+  private async *tryAgain(row: BadRow): AsyncGenerator<void, boolean> {
     const { db } = this.services;
     try {
       for (let cursor: WalkCursor | undefined = walkOf(row); cursor; ) {
         yield;
-        const step: Step = await readUpTo(db, this.route, cursor, { to: cursor.to, rows: SCAN_PAGE });
+        const step: Step = await readUpTo(db, this.route, cursor, {
+          to: cursor.to,
+          rows: SCAN_PAGE,
+          withBadRows: true,
+        });
         await this.take(step, cursor);
         cursor = step.next;
       }
       await forgetBadRow(db, this.route, row);
+      return true;
     } catch (error) {
       if (!isRowFault(error)) throw error;
+      return false;
     }
   }
 
@@ -123,8 +132,9 @@ export class RouteScan {
   }
 }
 
-function describeBadRows({ sources }: ResolvedTopic, { source, at, fault }: BadRow, others: number): string {
+function describeBadRows({ sources }: ResolvedTopic, { first, count }: BadRows): string {
+  const { source, at, fault } = first;
   const name = sources.length > 1 ? `source[${source}]` : 'source';
-  const more = others > 0 ? `, as do rows of ${others} other time(s)` : '';
+  const more = count > 1 ? `, as do rows of ${count - 1} other time(s)` : '';
   return `The row of its ${name} with changed_at ${at} fails with ${fault}${more}. The scan goes on, and takes it once it is mended`;
 }

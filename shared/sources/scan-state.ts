@@ -1,6 +1,6 @@
 import type { Database } from '../postgres/database.ts';
 import type { Route } from './capture.ts';
-import type { BadRow, WalkCursor } from './walk.ts';
+import type { WalkCursor } from './walk.ts';
 
 /** A scan in progress. It is stored after each page, so that the next run goes on from there. */
 export interface ScanCursor extends WalkCursor {
@@ -43,29 +43,4 @@ export async function finishScan(db: Database, { topic, destination }: Route, { 
      where topic = $1 and destination = $2`,
     [topic, destination, to, long],
   );
-}
-
-const keyOf = ({ source, at }: BadRow): string => `${at} ${source}`;
-
-/** Returns how many there are now. */
-export async function noteBadRow(db: Database, { topic, destination }: Route, row: BadRow): Promise<number> {
-  const rows = await db.query<{ count: number }>(
-    `update pushbox.route set bad_rows = bad_rows || $3 where topic = $1 and destination = $2
-     returning (select count(*)::integer from jsonb_object_keys(bad_rows))`,
-    [topic, destination, { [keyOf(row)]: row }],
-  );
-  return rows[0]?.count ?? 0;
-}
-
-export async function forgetBadRow(db: Database, { topic, destination }: Route, row: BadRow): Promise<void> {
-  const text = 'update pushbox.route set bad_rows = bad_rows - $3 where topic = $1 and destination = $2';
-  await db.query(text, [topic, destination, keyOf(row)]);
-}
-
-export async function listBadRows(db: Database, { topic, destination }: Route): Promise<BadRow[]> {
-  const rows = await db.query<{ value: BadRow }>(
-    'select value from pushbox.route, jsonb_each(bad_rows) where topic = $1 and destination = $2 order by key',
-    [topic, destination],
-  );
-  return rows.map(({ value }) => value);
 }

@@ -55,9 +55,11 @@ export async function readUpTo(
   db: Database,
   route: Route,
   cursor: WalkCursor,
-  page: { to: string; rows: number; timeoutMs?: number },
+  page: { to: string; rows: number; timeoutMs?: number; withBadRows?: boolean },
 ): Promise<Step> {
-  const period = { from: cursor.from, to: page.to, windowsOnly: !cursor.backfill };
+  // A backfill must meet each bad row itself, to name it.
+  const pastBadRows = !page.withBadRows && !cursor.backfill;
+  const period = { from: cursor.from, to: page.to, windowsOnly: !cursor.backfill, pastBadRows };
   const found = await readSourcePage(db, { ...route, sources: 0 }, period, cursor, page.rows, page.timeoutMs);
   return { ...found, next: found.next && { ...cursor, ...found.next } };
 }

@@ -69,15 +69,84 @@ test('a row that fails in a volatile function is gone past, and becomes a dead t
   expect((await w.task('order:7')).state).toBe('dead');
 });
 
-test('an id expression that fails for every look-up fails the scan, and blames no other row', async () => {
-  const w = await world({ topics: orderFrom('select price::integer as id, done_at as changed_at from orders') });
+const BY_NUMBER = `select price::integer as id, done_at as changed_at, to_jsonb(100 / (id - 9)) as snapshot from orders`;
+const NUMBERED = `${TWO_BAD}; update orders set price = id where price = '1'`;
+
+test.for([{}, { mode: 'latest' }])('a row whose id fails stops only itself, however old it is: %o', async (mode) => {
+  const w = await world({ topics: orderFrom(BY_NUMBER, mode) });
+  await w.sql(`${NUMBERED}; insert into orders values (30, 'old', '2020-01-01Z'), (31, 'no event', null)`);
+
+  expect([await w.register('order', 1, 2, 'abc'), await w.register('order', 99)]).toEqual(['registered', 'unchanged']);
+  expect((await w.scan()).order).toMatchObject({ state: 'done', recovered: 16 });
+
+  expect([await w.count("state = 'pending'"), await w.count()]).toEqual([17, 18]);
+  expect([(await w.task('order:10')).data, (await w.task('order:9')).state]).toEqual([100, 'dead']);
+  expect(await w.problems('order')).toMatchObject([{ problem: expect.stringContaining(await timeOf(w, 7)) }]);
+  await w.sql('update orders set price = id where id in (7, 8)');
+  expect((await w.scan()).order.recovered).toBe(2);
+  expect(await w.problems('order')).toEqual([]);
+});
+
+test("an id is not computed for a row that the source's conditions leave out", async () => {
+  const source = `${BY_NUMBER} join people p using (id) where p.weight > 0`;
+  const w = await world({ topics: orderFrom(source) });
+  await w.sql(`${NUMBERED}; insert into people values (1, 60), (7, 0)`);
+
+  expect([await w.register('order', 1, 7), await w.keys()]).toEqual(['registered', ['order:1']]);
+});
+
+test('an id that shares its time with one that fails is not taken for missing, and goes once that is mended', async () => {
+  const w = await world({ topics: orderFrom(BY_NUMBER) });
+  await w.sql("insert into orders values (1, '1', now()), (2, 'two', now()), (3, '3', now())");
+
+  await w.register('order', 1);
+  await w.scan();
+  expect(await w.task('order:1')).toMatchObject({ state: 'dead', error_code: 'source_row' });
+
+  await w.sql('update orders set price = id');
+  await w.scan();
+  expect(await w.count("state = 'pending'")).toBe(3);
+});
+
+test('an error in a part that is computed whole stops the topic, blames no row, and loses nothing', async () => {
+  const w = await world({ topics: orderFrom(`with whole as materialized (${BY_PRICE}) table whole`) });
   await w.sql(TWO_BAD);
 
-  expect([(await w.scan()).order.state, await w.register('order', 1), await w.keys()]).toEqual([
-    'failed',
-    'failed:22P02',
-    [],
-  ]);
+  expect([(await w.scan()).order.state, await w.register('order', 1)]).toEqual(['failed', 'failed:22P02']);
+  expect([await w.keys(), await w.problems('order')]).toMatchObject([[], { 0: { subject: 'order' } }]);
+
+  await w.travel('10 days');
+  await w.sql("update orders set price = '5'");
+  expect((await w.scan()).order.recovered).toBe(20);
+});
+
+test('however many rows fail, the scan gets past them, and tries them again in turn', async () => {
+  const w = await world({ topics: orderFrom(BY_PRICE) });
+  // As earlier scans would have noted them.
+  await w.sql(`
+    insert into orders select n, 'none', now() + n * interval '1 microsecond' from generate_series(101, 1200) n;
+    insert into pushbox.bad_row select 'order', 'partner', 0, done_at, 'a fault', now() from orders;
+    update orders set price = '5' where id between 601 and 610 or id = 101;
+    select pg_sleep(0.002); ${TWO_BAD}`);
+
+  expect((await w.scan()).order).toMatchObject({ state: 'done', recovered: 19 + 10 });
+  await w.sql("update orders set price = '5' where id in (102, 700)");
+
+  expect((await w.scan()).order).toMatchObject({ recovered: 1, error: expect.stringContaining('1089 other') });
+  expect(await w.task('order:700')).toMatchObject({ state: 'pending' });
+});
+
+test('a renamed topic keeps the rows that its scan went past', async () => {
+  const w = await world({ topics: orderFrom(BY_PRICE) });
+  await w.sql(TWO_BAD);
+  await w.scan();
+  await w.travel('10 days');
+  await w.scan();
+
+  await w.install({ sale: orderFrom(BY_PRICE).order });
+  await w.sql("update orders set price = '5'");
+
+  expect((await w.scan()).sale.recovered).toBe(2);
 });
 
 test.for([
