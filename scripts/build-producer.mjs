@@ -8,7 +8,7 @@ const FOLDER = 'dist/producer';
 /** The producer's page, for a package that has another name and none of the other pages. */
 function readme() {
   return readFileSync('docs/producer.md', 'utf8')
-    .replaceAll('pushbox/producer', 'pushbox-producer')
+    .replaceAll("from 'pushbox/producer'", "from 'pushbox-producer'")
     .replace(
       /\[([^\]]+)\]\((?!#|https?:)([^)#]+)[^)]*\)/g,
       (_, text, path) => `${text} (pushbox's \`${posix.join('docs', path)}\`)`,
