@@ -11,15 +11,18 @@ end $$;
 -- change how that SQL is read or its values are written, and each gives the caller's back.
 do $$
 declare
-  v_function text;
+  v_function record;
 begin
-  foreach v_function in array
-    '{columns_of,read_source,source_page,source_ids,expand,newest_ids,source_plans,try_source,members_of,count_members}'::text[]
+  -- Only those just written: an earlier release's, with other arguments, are there until `tidy_routines` drops them.
+  for v_function in
+    select oid::regprocedure as signature, proname from pg_proc
+    where pronamespace = 'pushbox'::regnamespace and age(xmin) <= 0 and proname = any(
+      '{columns_of,read_source,source_page,source_ids,expand,newest_ids,source_plans,try_source,members_of,count_members}')
   loop
     execute format($sql$
-      alter function pushbox.%s set standard_conforming_strings = on set array_nulls = on set transform_null_equals = off
+      alter function %s set standard_conforming_strings = on set array_nulls = on set transform_null_equals = off
       set intervalstyle = postgres set extra_float_digits = 1 set bytea_output = hex set jit = off %s
-    $sql$, v_function, case when v_function <> 'columns_of' then
+    $sql$, v_function.signature, case when v_function.proname <> 'columns_of' then
       'set search_path = pg_catalog, pg_temp set timezone = ''UTC'' set datestyle = ''ISO, MDY'' set row_security = off' end);
   end loop;
 end $$;

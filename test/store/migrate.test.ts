@@ -152,6 +152,7 @@ test('migrate drops the functions that this release does not have, but none that
   await db.script(
     `create function pushbox.stale() returns int language sql as 'select 1';
      create function pushbox.sweep(a int) returns int language sql as 'select 1';
+     create function pushbox.read_source(a int) returns int language sql as 'select 1';
      create function pushbox.used() returns int language sql as 'select 1';
      create view report as select pushbox.used()`,
     10_000,

@@ -17,7 +17,7 @@ const PARTS = [
      || array(select '  ' || pg_get_constraintdef(oid) from pg_constraint where conrelid = c.oid and contype <> 'n' order by conname)
      || array(select '  ' || regexp_replace(pg_get_indexdef(indexrelid), 'CREATE | ON \\S+ USING btree', '', 'g') from pg_index
           where indrelid = c.oid and not exists (select from pg_constraint where conindid = indexrelid) order by indexrelid::regclass::text collate "C")
-     || array(select '  ' || pg_get_triggerdef(oid) from pg_trigger where tgrelid = c.oid order by tgname), E'\\n')
+     || array(select '  ' || pg_get_triggerdef(oid) from pg_trigger where tgrelid = c.oid and not tgisinternal order by tgname), E'\\n')
    from pg_class c where relnamespace = ${OURS} and relkind in ('r', 'v', 'c', 'S') and relname !~ '_seq$' order by relkind, relname`,
 ];
 
