@@ -130,9 +130,9 @@ begin
       exit when not (v_keys || v_chores) <@ p_known;
     end if;
     exit when clock_timestamp() >= v_until;
-    -- Looks are rarer where they are dear, and where the relay has work to do anyway.
+    -- Looks are rarer where they are dear, and where the relay soon has work to do anyway.
     perform pg_sleep(least(
-      greatest(case p_known when '{}' then 0.005 else 0.015 end, case when v_full then least(0.04, 20 * date_part('epoch', clock_timestamp() - v_began)) end),
+      greatest(case when p_wait_ms < 40 then 0.015 else 0.005 end, case when v_full then least(0.04, 20 * date_part('epoch', clock_timestamp() - v_began)) end),
       date_part('epoch', v_until - clock_timestamp())));
   end loop;
 
