@@ -47,10 +47,9 @@ export interface Move {
 }
 
 /** Holds of the waiting and dead tasks that a move takes. It has `from`, `to` and `topic` as $1 to $3. */
-const MOVABLE = `from (
-    select id, endpoint, topic from pushbox.slot where destination = $1
-    union all select id, endpoint, topic from pushbox.outcome where destination = $1 and state = 'dead') t
-  where endpoint = (pushbox.own_endpoints() -> $1::text)::integer and topic = any(pushbox.movable_topics($1, $2, $3))`;
+const MOVABLE = `from pushbox.task
+  where destination = $1 and endpoint = (pushbox.own_endpoints() -> $1::text)::integer and (phase is not null or state = 'dead')
+    and topic = any((select pushbox.movable_topics($1, $2, $3))::text[])`;
 
 export async function countMovable(db: Database, { from, to, topic }: Move): Promise<number> {
   const text = `select count(*)::integer ${MOVABLE}`;

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { findErrorGroups, findTasks } from '../../shared/task/read.ts';
+import { movePage } from '../../shared/task/stranded.ts';
 import { installed, session } from '../support/database.ts';
 
 const CONFIG = `{
@@ -28,6 +29,8 @@ const STEPS = {
   replay: () => "select pushbox.replay('{1}', 'test', 'replay', false)",
   retention: () => "select pushbox.purge('30 days', 10)",
 };
+
+const asDatabase = (client) => ({ query: async (text, values) => (await client.query(text, values)).rows });
 
 /** The client is in a transaction. */
 async function rowsRead(client, work, tables = TABLES) {
@@ -71,7 +74,7 @@ test('a page of tasks, and a query of the views by key, read only what they retu
     select id, 0, 1, event_id, destination, now(), 'dead' from pushbox.outcome;
     analyze`);
   const client = await session(url);
-  const direct = { query: async (text, values) => (await client.query(text, values)).rows };
+  const direct = asDatabase(client);
   const reads = {
     newest: () => findTasks(direct, {}, { order: 'desc', limit: 10 }),
     export: () => findTasks(direct, {}, { order: 'asc', after: '1000', limit: 10 }),
@@ -86,4 +89,22 @@ test('a page of tasks, and a query of the views by key, read only what they retu
   expect.soft(await rowsRead(client, () => findErrorGroups(direct, {}, 10), ['event']), 'groups').toBeLessThan(200);
   const search = () => findTasks(direct, { error: 'no such words', states: ['pending'] }, { order: 'desc', limit: 10 });
   expect.soft(await rowsRead(client, search, ['event', 'outcome']), 'search').toBeLessThan(200);
+});
+
+test('a page of a move does not read the tasks of later pages', async () => {
+  const { url, db } = await installed(`{
+    destinations: { old: webhook({ url: 'https://old.example' }), hook: webhook({ url: 'https://hook.example' }) },
+    topics: { event: { destination: 'hook' } },
+  }`);
+  await db.query(`
+    select pushbox.enqueue('event', n::text, '{}') from generate_series(1, 4000) n;
+    update pushbox.slot set destination = 'old', endpoint = (pushbox.own_endpoints() -> 'old')::integer;
+    analyze`);
+  const client = await session(url);
+  await client.query('begin');
+  const page = async () =>
+    expect(await movePage(asDatabase(client), { from: 'old', to: 'hook' }, '0', 10, 'test')).toMatchObject({
+      moved: 10,
+    });
+  expect(await rowsRead(client, page)).toBeLessThan(1000);
 });
