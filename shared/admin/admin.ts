@@ -80,14 +80,13 @@ function only<Options extends object | undefined>(options: Options, ...names: st
 export function adminOf(operate: Operate): Admin {
   async function start(first: Promise<PlanResult>, { dryRun }: DryRun = {}): Promise<Started> {
     const plan = await completePlan(first, (input) => operate('countJob', input));
-    const { id, count, request } = plan;
+    const { id, count, request, resumes } = plan;
     const leftOut = describeLeftOut(plan);
     const found = { count, ...(leftOut.length > 0 && { leftOut }) };
+    if (dryRun) return { ...found, job: null };
     // An erasure with nothing stored still keeps a scan from bringing the subject's rows in.
-    if (dryRun || (count === 0 && request.kind !== 'erase')) return { ...found, job: null };
-    const job = await operate('startJob', { id });
-    await seen(job);
-    return { ...found, job };
+    if (count > 0 || request.kind === 'erase') return { ...found, job: await seen(await operate('startJob', { id })) };
+    return { ...found, job: resumes ? await job(resumes.job) : null };
   }
 
   /** Until a job's result is seen, the same request takes none of its tasks again. */

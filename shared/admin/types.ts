@@ -39,6 +39,6 @@ export interface Started {
   count: number;
   /** Present where it cannot take all that was asked for: what it leaves, and what to do about that. */
   leftOut?: string[];
-  /** It runs in the deployment whether or not anyone waits. Null for a dry run, and where there is nothing to do. */
+  /** It runs in the deployment whether or not anyone waits. Null for a dry run, and where there is nothing to do or to repeat. */
   job: Job | null;
 }

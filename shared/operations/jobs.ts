@@ -105,8 +105,12 @@ export async function planAndStart(
   while (!plan.complete) plan = await count(context, plan.id);
   if (dryRun) return plan;
   const job = await start(context, plan.id);
-  // Nobody will come back for its result, and the next such call is meant as a new one.
-  await context.db.query('update pushbox.job set closed = true where id = $1', [plan.id]);
+  // Nobody will come back for its result, or for that of one that it repeats. The next such call is meant as a new one.
+  await context.db.query(
+    `update pushbox.job set closed = true
+     where id = $1 or id in (select id from pushbox.earlier_jobs($1) where state <> 'running')`,
+    [plan.id],
+  );
   return { ...plan, job };
 }
 

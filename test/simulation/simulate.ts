@@ -6,7 +6,7 @@ import { type Ending, ROUTING, type Violation } from './model/history.ts';
 import { checkRedrive } from './model/nothing-lost.ts';
 import { untidyDlqs } from './model/restore.ts';
 import { Application } from './world/application.ts';
-import { redrive } from './world/bulk.ts';
+import { redriveAll } from './world/bulk.ts';
 import { drawConfig } from './world/config.ts';
 import { Customers } from './world/customers.ts';
 import { Deployment } from './world/deployment.ts';
@@ -141,7 +141,7 @@ export async function simulate(seed: number, postgres: Postgres): Promise<Run> {
       if (bySqs) await deployment.lull(5 * MINUTE);
       for (const destination of config.destinations.keys()) {
         if (bySqs) deployment.redrive(destination);
-        else await redrive(deployment, destination);
+        else await redriveAll(deployment, destination);
       }
       ending = await conclude(deployment);
       check(history, ending, config, (rule, detail) => world.violate(rule, detail));

@@ -53,7 +53,8 @@ export const replayEndpoint = defineOperation({
   input,
   async run(context, asked) {
     const first = await plan(context, await requireEndpoint(context, asked.id), asked);
-    const { count, job } = await planAndStart(context, first, asked.dryRun || (first.complete && first.count === 0));
+    const nothingToDo = first.complete && first.count === 0 && !first.resumes?.done;
+    const { count, job } = await planAndStart(context, first, asked.dryRun || nothingToDo);
     return { count, job: job?.id ?? null };
   },
 });

@@ -59,6 +59,11 @@ export async function backfill(deployment: Deployment, topic: string, id: string
   await deployment.operate('backfill', { topic, ids: [id], destination });
 }
 
-export async function redrive(deployment: Deployment, destination: string): Promise<void> {
-  await deployment.operate('redriveDlq', { destination });
+export async function redrive(deployment: Deployment, destination: string): Promise<Plan | undefined> {
+  return (await deployment.operate('redriveDlq', { destination })) as Plan | undefined;
+}
+
+/** A redrive that says it left tasks to an earlier one, whose command was cut off, is run once more. */
+export async function redriveAll(deployment: Deployment, destination: string): Promise<void> {
+  if ((await redrive(deployment, destination))?.resumes?.done) await redrive(deployment, destination);
 }
