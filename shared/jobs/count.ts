@@ -11,7 +11,9 @@ const CALL_MS = 2000;
 /** Holds of the tasks `t` that `pushbox.replay` or `pushbox.discard` would change. */
 export function changeable({ kind, ignoreRequires }: Omit<ChangeRequest, 'filter'>): string {
   if (kind === 'discard') return "t.state in ('pending', 'blocked', 'dead')";
-  return `t.state not in ('queued', 'sending'${ignoreRequires ? '' : ", 'blocked'"}) and (t.needs_read or not t.purged)`;
+  // Through the view's join, each step of a count would read all events.
+  return `t.state not in ('queued', 'sending'${ignoreRequires ? '' : ", 'blocked'"})
+    and (select needs_read or not purged from pushbox.event where id = t.event)`;
 }
 
 /** Makes a job that is yet to be counted. What is created from now on is not part of it. */

@@ -28,7 +28,7 @@ export const NO_BACKLOG: Backlog = {
   ...{ nextRetryAt: null, lastRetryAt: null, queuedSince: null, oldestAt: null },
 };
 
-/** One pass for all destinations. The time is passed in, because `pushbox.now()` would keep it from running in parallel. */
+/** One pass for all destinations. OFFSET has `waiting` computed once for a task, and not once for each count. */
 export async function readBacklogs(db: Database, now: Date): Promise<Map<string, Backlog>> {
   const rows = await db.query<Backlog & { destination: string }>(
     `select destination,
@@ -51,7 +51,7 @@ export async function readBacklogs(db: Database, now: Date): Promise<Map<string,
      from (
        select *, pushbox.waiting(phase, due_at, released_at, attempts, code, $1) as waiting,
          code is not null and phase <> 'blocked' and pushbox.needs_operator(endpoint, code) as failed
-       from pushbox.slot) s
+       from pushbox.slot offset 0) s
      group by destination`,
     [now],
     SEARCH_TIMEOUT_MS,
